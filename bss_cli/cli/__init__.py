@@ -1,0 +1,61 @@
+"""The `bss` command. Nothing here loads numpy until a command has checked its options."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from bss_cli.errors import BssError
+from bss_cli.version import __version__
+
+INTERRUPTED = 130
+COMMANDS = {
+    "mix": ("mix", "mix"),
+    "separate-sos": ("separate", "separate_sos"),
+    "separate-underdetermined": ("separate", "separate_underdetermined"),
+    "evaluate": ("evaluate", "evaluate"),
+}
+
+
+class _Bss(click.Group):
+    """Loads only the command that runs, and turns errors into a message and an exit code."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from importlib import import_module
+
+        if cmd_name not in COMMANDS:
+            return None
+        module, name = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"bss_cli.cli.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BssError as error:
+            click.echo(f"error: {error}", err=True)
+            sys.exit(error.exit_code)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group(cls=_Bss, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="bss")
+def bss() -> None:
+    """Pull simultaneous voices or instruments apart from a multichannel recording.
+
+    \b
+    Example:
+      bss separate-sos room.wav
+    """
+
+
+def main() -> None:
+    # bss runs its own threads; BLAS would start more as numpy loads.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    bss(prog_name="bss")

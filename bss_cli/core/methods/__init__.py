@@ -1,0 +1,1 @@
+"""A file a method, each with `fit(problem, options)`. None imports another."""

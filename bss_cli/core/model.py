@@ -1,0 +1,77 @@
+"""What a method is given, and what it returns: fit, then apply block by block."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bss_cli.core.recording import Array, Recording
+
+Progress = Callable[[float], None]  # takes the share of the work that is done, from 0 to 1
+
+
+def no_progress(done: float) -> None:
+    """The progress of a caller that shows none."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A recording with no dead or doubled channel, no offset and no NaN, each channel at unit power."""
+
+    recording: Recording
+    sources: int
+    levels: Array  # (mics,): the RMS that each channel had before
+    seed: int = 0
+    filters: Array | None = None  # (mics, sources, taps), from sources of about unit power to `recording`
+    true_sources: Recording | None = None  # a channel a source, on the scale of `filters`; for `oracle` alone
+    training: Sequence[Recording] = ()  # the user's clean speech
+    progress: Progress = no_progress
+
+
+class Model(ABC):
+    """Turns any range of the recording into the same range of every source. Any thread may call it."""
+
+    block = 1 << 17  # a range that is worth a call, in samples
+    power: Array  # (sources, mics): how strongly each mic hears each source; only ratios along a row matter
+
+    @abstractmethod
+    def stems(self, start: int, stop: int, pickup: Array) -> Array:
+        """`(sources, outputs, samples)`: each source's image, through its `(outputs, mics)` matrix in `pickup`."""
+
+
+class MatrixModel(Model):
+    """Sources are `unmixing @ x`, heard at the mics through the columns of `mixing`."""
+
+    def __init__(self, recording: Recording, unmixing: Array, mixing: Array) -> None:
+        self._recording, self._unmixing, self._mixing = recording, unmixing, mixing
+        self.power = mixing.T**2
+
+    def matrix(self, pickup: Array) -> Array:
+        """`(sources, outputs, mics)`: what takes the recording to the stems."""
+        return np.asarray((pickup @ self._mixing.T[..., None]) * self._unmixing[:, None])
+
+    def stems(self, start: int, stop: int, pickup: Array) -> Array:
+        return np.asarray(self.matrix(pickup) @ self._recording.read(start, stop))
+
+
+class DryModel(ABC):
+    """Estimates the sources before the known filters. Any thread may call it."""
+
+    block = 1 << 17
+
+    @abstractmethod
+    def dry(self, start: int, stop: int) -> Array:
+        """`(sources, samples)`, for a range inside the recording."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model | DryModel
+    iterations: int
+    converged: bool = True
+    cost: Sequence[float] = ()  # by iteration
+    resolved: Mapping[str, Any] = field(default_factory=dict)  # options that the method set from the recording
+    findings: Mapping[str, Any] = field(default_factory=dict)  # for the report, as plain JSON values
+    notes: Sequence[str] = ()

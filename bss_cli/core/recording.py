@@ -1,0 +1,77 @@
+"""Audio that is read by range, so that nothing needs a whole file in memory."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bss_cli.errors import InputError
+
+Array = NDArray[Any]
+
+
+class Recording(ABC):
+    """`channels` signals of `samples` each. Any thread may read it."""
+
+    rate: int
+    channels: int
+    samples: int
+    resolution = 0.0  # the quantisation step, or 0 for floating point
+
+    @property
+    def seconds(self) -> float:
+        return self.samples / self.rate
+
+    def read(self, start: int, stop: int) -> Array:
+        """Float64 `(channels, stop - start)`, zero where the range passes either end. Not to be written to."""
+        first, last = max(start, 0), min(stop, self.samples)
+        if first == start and last == stop and start < stop:
+            return self._read(start, stop)
+        padded = np.zeros((self.channels, stop - start))
+        if first < last:
+            padded[:, first - start : last - start] = self._read(first, last)
+        return padded
+
+    @abstractmethod
+    def _read(self, start: int, stop: int) -> Array:
+        """A range that lies inside the recording."""
+
+
+class ArrayRecording(Recording):
+    def __init__(self, audio: Array, rate: int) -> None:
+        self.rate, self._audio = rate, audio
+        self.channels, self.samples = audio.shape
+        self.resolution = float(audio.dtype.kind in "iu")
+
+    def _read(self, start: int, stop: int) -> Array:
+        return np.asarray(self._audio[:, start:stop], float)
+
+
+class Stacked(Recording):
+    """Recordings at one rate as the channels of one, the shorter ones padded at the end."""
+
+    def __init__(self, parts: Sequence[Recording]) -> None:
+        self._parts = parts
+        self.rate = parts[0].rate
+        self.channels = sum(part.channels for part in parts)
+        self.samples = max(part.samples for part in parts)
+        self.resolution = max(part.resolution for part in parts)
+
+    def _read(self, start: int, stop: int) -> Array:
+        return np.concatenate([part.read(start, stop) for part in self._parts])
+
+
+def spans(total: int, size: int) -> Iterator[tuple[int, int]]:
+    """`(start, stop)` of consecutive blocks that cover `total`."""
+    return ((start, min(start + size, total)) for start in range(0, total, size))
+
+
+def require_finite(block: Array, start: int, rate: int, subject: str = "") -> None:
+    """Refuse NaN or infinity in a block that begins at sample `start`, naming the time."""
+    if not np.isfinite(block).all():
+        sample, channel = np.argwhere(~np.isfinite(block.T))[0]
+        what = "NaN" if np.isnan(block[channel, sample]) else "infinity"
+        where = f"{what} in channel {channel + 1} at {(start + sample) / rate:.3f} s; repair or cut that part"
+        raise InputError(f"{subject}: {where}" if subject else where)

@@ -1,0 +1,114 @@
+"""One pass over a recording that finds what is awkward in it, and the clean view that methods get."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.core.model import Progress, no_progress
+from bss_cli.core.recording import Array, Recording, require_finite, spans
+from bss_cli.core.threads import in_order
+from bss_cli.errors import InputError
+from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MIN_SECONDS
+
+DEAD = 1e-6  # power under the loudest channel's; mics 40 dB apart stay well clear of it
+SAME = 1e-6  # power left of a channel once a copy of another is taken out
+OFFSET = 0.05  # mean over RMS past which it is the recorder's and not the sources'
+
+
+@dataclass(frozen=True)
+class Survey:
+    usable: list[int]  # channels that are neither dead nor a copy
+    live: list[int]  # those and the copies
+    offset: Array  # (channels,): the DC to take out
+    levels: Array  # (usable,): RMS
+    restore: Array  # (channels, usable): takes the clean view back to the input's channels
+    rank: int  # independent signals above quantisation
+    notes: list[str]
+
+
+class CleanView(Recording):
+    """The usable channels, with no offset and at unit power. Digital silence stays zero."""
+
+    def __init__(self, recording: Recording, survey: Survey) -> None:
+        self._recording, self._survey = recording, survey
+        self.rate, self.samples, self.channels = recording.rate, recording.samples, len(survey.usable)
+
+    def _read(self, start: int, stop: int) -> Array:
+        survey = self._survey
+        block = self._recording.read(start, stop)[survey.usable]
+        if survey.offset.any():
+            block -= survey.offset[survey.usable, None] * block.any(0)
+        block /= survey.levels[:, None]
+        return block
+
+
+def survey(recording: Recording, progress: Progress = no_progress) -> Survey:
+    """Refuse what cannot be separated; find the rest's dead channels, copies, offsets and levels."""
+    _check_size(recording)
+    mean, covariance = _moments(recording, progress)
+    power, step = np.diag(covariance), recording.resolution
+    varying = power > 1e-12 * mean**2
+    if not varying.any():
+        raise InputError(f"all {recording.channels} channels are silent")
+    live = np.flatnonzero(varying & (power > DEAD * power.max())).tolist()
+    notes = [f"channel {k + 1} is dead, so it is left out" for k in range(recording.channels) if k not in live]
+    usable: list[int] = []
+    gains = np.zeros_like(covariance)
+    for k in live:
+        original = next((j for j in usable if _is_copy(covariance, j, k, step)), k)
+        gains[k, original] = covariance[k, original] / power[original]
+        if original == k:
+            usable.append(k)
+        else:
+            notes.append(f"channel {k + 1} is a copy of channel {original + 1}, so it is left out")
+    if len(usable) < 2:
+        kind = "dual mono" if len(live) > 1 else "in effect mono"
+        causes = "; ".join(note.removesuffix(", so it is left out") for note in notes)
+        raise InputError(f"the recording is {kind} ({causes}), and separating needs two different channels")
+    offset = np.zeros_like(mean)
+    if (mean**2 > OFFSET**2 * power)[usable].any():
+        offset = mean
+        notes.append(f"took out a DC offset of up to {np.abs(mean[usable]).max():.3g}")
+    levels = np.sqrt(power[usable])
+    strengths = np.linalg.eigvalsh(covariance[np.ix_(usable, usable)] / np.outer(levels, levels))
+    rank = int(np.sum(strengths > max(1e-9, np.mean((step / levels) ** 2) / 2)))
+    return Survey(usable, live, offset, levels, gains[:, usable] * levels, max(rank, 1), notes)
+
+
+def _check_size(recording: Recording) -> None:
+    if recording.channels > MAX_CHANNELS:
+        raise InputError(f"{recording.channels} channels is over the limit of {MAX_CHANNELS}")
+    if recording.rate > MAX_RATE:
+        raise InputError(f"{recording.rate} Hz is over the limit of {MAX_RATE} Hz")
+    if recording.samples == 0:
+        raise InputError("the recording has no samples")
+    if recording.channels < 2:
+        raise InputError("the recording is mono, and separating needs two channels; for a file a mic, use --tracks")
+    if recording.seconds < MIN_SECONDS:
+        raise InputError(f"the recording lasts {recording.seconds:.3f} s, and separating needs {MIN_SECONDS} s")
+
+
+def _moments(recording: Recording, progress: Progress) -> tuple[Array, Array]:
+    """Mean and covariance of the channels, over the samples that are not digital silence."""
+
+    def sums(span: tuple[int, int]) -> Array:
+        block = recording.read(*span)
+        require_finite(block, span[0], recording.rate)
+        progress(span[1] / recording.samples)
+        block = np.vstack([block, block.any(0)])
+        return np.asarray(block @ block.T)
+
+    total = np.zeros((recording.channels + 1,) * 2)
+    for part in in_order(sums, spans(recording.samples, 1 << 16)):
+        total += part
+    total /= max(total[-1, -1], 1)
+    mean = total[-1, :-1]
+    return mean, total[:-1, :-1] - np.outer(mean, mean)
+
+
+def _is_copy(covariance: Array, j: int, k: int, step: float) -> bool:
+    """Whether k is j at some gain, to within what dithered quantisation of both would leave."""
+    gain = covariance[k, j] / covariance[j, j]
+    left = covariance[k, k] - gain * covariance[k, j]
+    quantisation = min(step**2 * (1 + gain**2) / 2, 0.1 * covariance[k, k])
+    return bool(left <= max(SAME * covariance[k, k], quantisation))

@@ -1,0 +1,1 @@
+"""Audio, configs, folder layouts and reports on disk."""

@@ -1,0 +1,1 @@
+"""Reports, a file a format."""

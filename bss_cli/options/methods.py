@@ -1,0 +1,84 @@
+"""Each method's options, and the table of methods."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bss_cli.options.declare import Options, option
+from bss_cli.options.paper_methods import (
+    CepstralIcaOptions,
+    CepstralMlOptions,
+    HadamardOptions,
+    JacobiOptions,
+    KullbackOptions,
+    OracleOptions,
+    SpectralOptions,
+)
+
+
+def _frame_ms(default: float | None) -> float | None:
+    return option(default, "STFT frame length in milliseconds.", metavar="MS", low=4, high=4096)
+
+
+def _iterations(default: int) -> int:
+    return option(default, "Most iterations of the fit.", metavar="N", low=1, high=100_000)
+
+
+@dataclass(frozen=True)
+class NarrowbandOptions(Options):
+    frame_ms: float | None = _frame_ms(None)
+    iterations: int = _iterations(30)
+
+
+@dataclass(frozen=True)
+class WidebandOptions(Options):
+    frame_ms: float | None = _frame_ms(None)
+    iterations: int = _iterations(60)
+
+
+@dataclass(frozen=True)
+class PannedOptions(Options):
+    frame_ms: float | None = _frame_ms(None)
+    iterations: int = _iterations(30)
+
+
+@dataclass(frozen=True)
+class FullRankOptions(Options):
+    frame_ms: float | None = _frame_ms(None)
+    iterations: int = _iterations(20)
+
+
+@dataclass(frozen=True)
+class BleedOptions(Options):
+    frame_ms: float | None = _frame_ms(None)
+    iterations: int = _iterations(12)
+
+
+Command = Literal["separate-sos", "separate-underdetermined"]
+SOS: Command = "separate-sos"
+UNDERDETERMINED: Command = "separate-underdetermined"
+
+
+@dataclass(frozen=True)
+class Method:
+    """A row of the table. The code is `fit` in the file of the same name under `core/methods`."""
+
+    options: type[Options]
+    commands: tuple[Command, ...]
+    assumes: Literal["matrix", "filters", "room"]  # what it takes the mixing to be
+    automatic: bool = False  # whether `auto` may pick it
+
+
+METHODS = {
+    "hadamard": Method(HadamardOptions, (SOS,), "matrix"),
+    "kullback": Method(KullbackOptions, (SOS,), "matrix"),
+    "jacobi": Method(JacobiOptions, (SOS,), "matrix"),
+    "spectral": Method(SpectralOptions, (SOS,), "matrix", automatic=True),
+    "oracle": Method(OracleOptions, (UNDERDETERMINED,), "filters"),
+    "cepstral-ica": Method(CepstralIcaOptions, (UNDERDETERMINED,), "filters"),
+    "cepstral-ml": Method(CepstralMlOptions, (UNDERDETERMINED,), "filters"),
+    "narrowband": Method(NarrowbandOptions, (UNDERDETERMINED,), "filters", automatic=True),
+    "wideband": Method(WidebandOptions, (UNDERDETERMINED,), "filters", automatic=True),
+    "panned": Method(PannedOptions, (UNDERDETERMINED,), "matrix", automatic=True),
+    "full-rank": Method(FullRankOptions, (SOS, UNDERDETERMINED), "room", automatic=True),
+    "bleed": Method(BleedOptions, (SOS,), "room", automatic=True),
+}

@@ -1,0 +1,21 @@
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from bss_cli.cli import bss as command
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def bss(tmp_path, monkeypatch):
+    """Runs the command in this process, in an empty folder, and checks its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, code=0):
+        result = CliRunner().invoke(command, [str(word) for word in words], catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run

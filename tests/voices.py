@@ -1,0 +1,24 @@
+"""The sample voices as arrays, for tests to mix."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soundfile as sf
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "sample_data"
+RATE = 16_000
+
+
+@cache
+def _all_voices():
+    return [sf.read(path)[0] for path in sorted((SAMPLES / "voices").glob("*.flac"))]
+
+
+def voices(count, seconds=4.0):
+    """`(count, samples)` at an RMS of 0.05. Past the number of files, the voices return at later passages."""
+    files, samples = _all_voices(), int(seconds * RATE)
+    rows = [np.roll(files[k % len(files)], -(k // len(files)) * 37_000) for k in range(count)]
+    speech = np.array([np.resize(row, samples) for row in rows])
+    return 0.05 * speech / speech.std(axis=1, keepdims=True)
