@@ -18,9 +18,10 @@ def no_progress(done: float) -> None:
 
 @dataclass(frozen=True)
 class Problem:
-    """A recording with no dead or doubled channel, no offset and no NaN, each channel at unit power."""
+    """A recording with no dead or doubled channel and no NaN, each channel at unit variance."""
 
-    recording: Recording
+    recording: Recording  # to apply a model to: it keeps any DC offset, so that the stems sum to the input
+    centred: Recording  # to fit on: the same with no offset
     sources: int
     levels: Array  # (mics,): the RMS that each channel had before
     seed: int = 0

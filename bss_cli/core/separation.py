@@ -88,6 +88,7 @@ def fit_separation(
     options, notes = request.options, list(found.notes)
     problem = Problem(
         CleanView(recording, found),
+        CleanView(recording, found, centred=True),
         options.sources or found.rank,
         found.levels,
         options.seed,

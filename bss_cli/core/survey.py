@@ -12,14 +12,13 @@ from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MIN_SECONDS
 
 DEAD = 1e-6  # power under the loudest channel's; mics 40 dB apart stay well clear of it
 SAME = 1e-6  # power left of a channel once a copy of another is taken out
-OFFSET = 0.05  # mean over RMS past which it is the recorder's and not the sources'
 
 
 @dataclass(frozen=True)
 class Survey:
     usable: list[int]  # channels that are neither dead nor a copy
     live: list[int]  # those and the copies
-    offset: Array  # (channels,): the DC to take out
+    offset: Array  # (channels,): the mean
     levels: Array  # (usable,): RMS
     restore: Array  # (channels, usable): takes the clean view back to the input's channels
     rank: int  # independent signals above quantisation
@@ -27,16 +26,16 @@ class Survey:
 
 
 class CleanView(Recording):
-    """The usable channels, with no offset and at unit power. Digital silence stays zero."""
+    """The usable channels, at unit variance. Digital silence stays zero, even when they are centred."""
 
-    def __init__(self, recording: Recording, survey: Survey) -> None:
-        self._recording, self._survey = recording, survey
+    def __init__(self, recording: Recording, survey: Survey, *, centred: bool = False) -> None:
+        self._recording, self._survey, self._centred = recording, survey, centred
         self.rate, self.samples, self.channels = recording.rate, recording.samples, len(survey.usable)
 
     def _read(self, start: int, stop: int) -> Array:
         survey = self._survey
         block = self._recording.read(start, stop)[survey.usable]
-        if survey.offset.any():
+        if self._centred:
             block -= survey.offset[survey.usable, None] * block.any(0)
         block /= survey.levels[:, None]
         return block
@@ -65,14 +64,10 @@ def survey(recording: Recording, progress: Progress = no_progress) -> Survey:
         kind = "dual mono" if len(live) > 1 else "in effect mono"
         causes = "; ".join(note.removesuffix(", so it is left out") for note in notes)
         raise InputError(f"the recording is {kind} ({causes}), and separating needs two different channels")
-    offset = np.zeros_like(mean)
-    if (mean**2 > OFFSET**2 * power)[usable].any():
-        offset = mean
-        notes.append(f"took out a DC offset of up to {np.abs(mean[usable]).max():.3g}")
     levels = np.sqrt(power[usable])
     strengths = np.linalg.eigvalsh(covariance[np.ix_(usable, usable)] / np.outer(levels, levels))
     rank = int(np.sum(strengths > max(1e-9, np.mean((step / levels) ** 2) / 2)))
-    return Survey(usable, live, offset, levels, gains[:, usable] * levels, max(rank, 1), notes)
+    return Survey(usable, live, mean, levels, gains[:, usable] * levels, max(rank, 1), notes)
 
 
 def _check_size(recording: Recording) -> None:

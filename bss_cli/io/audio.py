@@ -72,7 +72,7 @@ class AudioWriter:
     def write(self, block: Array) -> None:
         """Append `(channels, samples)`, which for an integer encoding must lie within full scale."""
         if self._file.subtype == "FLOAT":
-            frames = np.ascontiguousarray(block.T, np.float32)
+            frames: Array = np.ascontiguousarray(block.T, np.float32)
         else:  # libsndfile would floor, so round here.
             scale = 2.0 ** (self._bits - 1)
             frames = np.rint(block.T * scale).clip(-scale, scale - 1).astype(np.int32) << (32 - self._bits)
