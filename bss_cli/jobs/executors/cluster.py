@@ -1,0 +1,82 @@
+"""Jobs on a Dask cluster whose workers share the file system. Paths in them must be absolute."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import distributed
+from threadpoolctl import threadpool_limits
+
+from bss_cli.core.model import Progress
+from bss_cli.errors import BssError, InputError, OptionError
+from bss_cli.jobs.executors import Finished, Work, attempt
+
+CONNECT_SECONDS = 4
+WORKERLESS_SECONDS = 30  # long enough for Dask to restart a worker that died
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Dask gives the jobs of a lost worker to the others, and fails a job that keeps killing them."""
+
+    address: str
+
+    def __call__(self, work: Work[Any, Any], jobs: Sequence[Any], progress: Progress) -> Finished:
+        with self._connect() as client:
+            ready: SimpleQueue[Any] = SimpleQueue()
+            futures = client.map(partial(_on_worker, work), jobs, key="bss", pure=False)
+            indices = {future.key: index for index, future in enumerate(futures)}
+            for future in futures:
+                future.add_done_callback(ready.put)
+            for count in range(1, len(jobs) + 1):
+                future = self._next(client, ready)
+                progress(count / len(jobs))
+                yield indices[future.key], _outcome(future)
+
+    def _connect(self) -> Any:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what it also raises
+        connect: Any = distributed.Client
+        try:
+            return connect(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (ValueError, TypeError) as error:
+            raise OptionError("scheduler", f"{self.address} is not an address like tcp://HOST:8786") from error
+        except OSError as error:
+            raise BssError(f"no Dask scheduler answers at {self.address}; start one with `dask scheduler`") from error
+
+    def _next(self, client: Any, ready: SimpleQueue[Any]) -> Any:
+        """The next job to finish, unless the cluster is left with nothing to run it."""
+        staffed = time.monotonic()
+        while time.monotonic() - staffed < WORKERLESS_SECONDS:
+            try:
+                future = ready.get(timeout=1)
+            except Empty:
+                future = None
+            try:
+                if client.status != "running":
+                    raise ConnectionError(client.status)
+                if future is not None:
+                    return future
+                if client.nthreads():
+                    staffed = time.monotonic()
+            except OSError as error:
+                raise BssError(f"lost the Dask scheduler at {self.address}; --resume finishes the job") from error
+        raise BssError(f"the cluster has no workers; start one with `dask worker {self.address}`, then use --resume")
+
+
+def _on_worker(work: Work[Any, Any], job: Any) -> Any:
+    """One thread a job, since Dask runs a job a core."""
+    threadpool_limits(1)  # for good: a job that ends must not lift the limit under one that still runs
+    return attempt(work, job, 1)
+
+
+def _outcome(future: Any) -> Any:
+    try:
+        return future.result()
+    except distributed.KilledWorker:
+        return InputError("every worker that took it died; if memory ran out, give each worker more")
+    except Exception as error:
+        return BssError(f"the cluster could not run it ({error!r}); every machine needs the same version of bss")
