@@ -1,0 +1,73 @@
+"""Short-time covariances of a whitened recording, in memory that does not grow with its length."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bss_cli.core.dsp.whitening import SPAN, Whitening
+from bss_cli.core.model import Problem
+from bss_cli.core.recording import Array, spans
+from bss_cli.core.threads import in_order
+
+MOST_BLOCKS = 1 << 16
+MOST_VALUES = 1 << 22
+READING = 0.8  # share of a matrix method's time, on a recording long enough to show progress
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over (0, 1)
+
+Blocks = tuple[Array, Array]  # (blocks, ...) and each block's power, which is 1 on average
+
+
+def sampled_blocks(
+    problem: Problem, white: Whitening, size: int, hop: int, describe: Callable[[Array], Blocks]
+) -> tuple[Array, Array]:
+    """What `describe` makes of the frames `(frames, sources, size)`, or a sample of it, with each block's number.
+
+    This is priority sampling: a block's chance goes with 1 + its power. Whitening gives every source the same
+    total power, so one that sounds for a moment has as large a share as one that never stops. Silence has none.
+    """
+    recording, limit = problem.centred, min(MOST_BLOCKS, MOST_VALUES // problem.sources**2)
+    frames = (recording.samples - size) // hop + 1
+
+    def read(span: tuple[int, int]) -> Blocks:
+        signals = white.matrix @ recording.read(span[0] * hop, (span[1] - 1) * hop + size)
+        return describe(sliding_window_view(signals, size, 1)[:, ::hop].swapaxes(0, 1))
+
+    pieces = list(spans(frames, max(SPAN // 2 // hop, 4)))
+    kept: list[tuple[Array, ...]] = []
+    seen, bar = 0, 0.0
+    for done, (blocks, power) in enumerate(in_order(read, pieces), 1):
+        numbers = np.arange(seen, seen := seen + len(power))
+        priority = (1 + power) * (power > 0) / ((numbers + 1) * GOLDEN % 1 + 1e-12)
+        wanted = priority > bar
+        kept.append((blocks[wanted], numbers[wanted], priority[wanted]))
+        if sum(len(part[0]) for part in kept) > 1.5 * limit:
+            kept = [_highest(kept, limit)]
+            bar = kept[0][2].min()
+        problem.progress(READING * done / len(pieces))
+    blocks, numbers, _ = _highest(kept, limit)
+    return blocks, numbers
+
+
+def _highest(parts: list[tuple[Array, ...]], limit: int) -> tuple[Array, ...]:
+    """The parts joined, and cut to the rows whose last column is highest, in their order."""
+    columns = tuple(np.concatenate(column) for column in zip(*parts, strict=True))
+    if len(columns[-1]) <= limit:
+        return columns
+    rows = np.sort(np.argpartition(-columns[-1], limit)[:limit])
+    return tuple(column[rows] for column in columns)
+
+
+def window_covariances(problem: Problem, white: Whitening, window_ms: float, overlap: int = 1) -> Array:
+    """`(windows, sources, sources)` in order of time, with `overlap` windows over each sample."""
+    size = min(max(round(window_ms * problem.centred.rate / 1000), 8), problem.centred.samples // 4)
+
+    def describe(frames: Array) -> Blocks:
+        covariances = frames @ frames.swapaxes(1, 2) / size
+        return covariances, np.einsum("kii->k", covariances) / problem.sources
+
+    return sampled_blocks(problem, white, size, max(size // overlap, 1), describe)[0]
+
+
+def report_iteration(problem: Problem, done: int, most: int) -> None:
+    problem.progress(READING + (1 - READING) * done / most)

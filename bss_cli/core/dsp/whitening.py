@@ -1,0 +1,65 @@
+"""The two ends of every matrix method: whiten the recording, and project the separated sources back to the mics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.core.model import Fit, MatrixModel, Problem
+from bss_cli.core.recording import Array, Recording, spans
+from bss_cli.core.threads import in_order
+
+SPAN = 1 << 16  # samples read at a time
+PROBES = 48  # short passages that show whether a source ever pauses
+STEADY = 0.6  # a source's power in its quiet passages, over its mean
+FAINT = 0.1  # a source's power at the mics, over the loudest one's
+
+
+@dataclass(frozen=True)
+class Whitening:
+    covariance: Array  # (mics, mics), over the samples that are not digital silence
+    matrix: Array  # (sources, mics): gives uncorrelated signals of unit power
+
+
+def whitening(problem: Problem) -> Whitening:
+    """Keeps the strongest directions, with each mic measured against what the others cannot predict of it."""
+    covariance = _covariance(problem.centred)
+    scale = np.sqrt(np.diag(np.linalg.inv(covariance + 1e-6 * np.eye(len(covariance)))))
+    values, vectors = np.linalg.eigh(covariance * np.outer(scale, scale))
+    roots = np.sqrt(np.maximum(values, 1e-14 * values[-1]))
+    return Whitening(covariance, (vectors / roots).T[::-1][: problem.sources] * scale)
+
+
+def projected_back(problem: Problem, white: Whitening, unmixing: Array, cost: list[float], converged: bool) -> Fit:
+    """The fit for an `unmixing` of the whitened signals. Least squares gives each source its level at each mic."""
+    unmixing = unmixing / np.linalg.norm(unmixing, axis=1, keepdims=True)
+    mixing = white.covariance @ white.matrix.T @ np.linalg.inv(unmixing)
+    unmixing = unmixing @ white.matrix
+    notes = []
+    if spare := _noise_only(problem.centred, unmixing, mixing):
+        notes.append(f"faint, steady noise fills {spare} of the {len(unmixing)} stems: there may be fewer sources")
+    return Fit(MatrixModel(problem.recording, unmixing, mixing), len(cost), converged, cost, notes=notes)
+
+
+def _covariance(recording: Recording) -> Array:
+    def sums(span: tuple[int, int]) -> tuple[Array, int]:
+        block = recording.read(*span)
+        return block @ block.T, int(np.count_nonzero(block.any(0)))
+
+    total, sounding = np.zeros((recording.channels,) * 2), 0
+    for products, count in in_order(sums, spans(recording.samples, SPAN)):
+        total, sounding = total + products, sounding + count
+    return total / sounding
+
+
+def _noise_only(recording: Recording, unmixing: Array, mixing: Array) -> int:
+    """How many of the sources, each of unit power, are faint and never pause."""
+    loudness = np.sum(mixing**2, 0)
+    faint = unmixing[loudness < FAINT * loudness.max()]
+    if not len(faint):
+        return 0
+    size = max(recording.rate // 25, 256)
+    passages = (
+        recording.read(at, at + size) for at in np.linspace(0, recording.samples - size, PROBES, dtype=int).tolist()
+    )
+    powers = np.sort([np.mean((faint @ passage) ** 2, 1) for passage in passages if passage.any()], 0)
+    return int(np.sum(powers[len(powers) // 4] > STEADY)) if len(powers) else 0
