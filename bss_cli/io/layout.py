@@ -8,10 +8,12 @@ from pathlib import Path
 from bss_cli.errors import InputError
 
 AUDIO_EXTENSIONS = frozenset(
-    f".{name}"
-    for name in ("aif", "aifc", "aiff", "au", "bwf", "caf", "flac", "mp3", "oga", "ogg", "opus", "rf64", "w64", "wav")
+    {".aif", ".aifc", ".aiff", ".au", ".bwf", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus"}
+    | {".rf64", ".snd", ".sph", ".w64", ".wav", ".wave"}
 )
 REPORT = "report.json"
+PAGE = "report.html"
+MARK = ".bss-results"  # lists the files that separations wrote in its folder
 
 
 def source_name(number: int) -> str:
@@ -24,26 +26,56 @@ def natural(name: str) -> tuple[list[str | int], str]:
 
 
 def is_audio(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in AUDIO_EXTENSIONS
+    return not name.startswith(".") and name[name.rfind(".") :].lower() in AUDIO_EXTENSIONS
 
 
 def find_audio(folder: Path, leave_out: Path | None = None) -> Iterator[Path]:
-    """Audio files at any depth, in natural order, without hidden ones or those under `leave_out`."""
+    """Audio files at any depth, in natural order, without hidden ones or those under `leave_out`.
 
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: cannot be read ({error.strerror})")
+    Links to folders are followed, unless they lead back up. Where `leave_out` is the folder itself,
+    only the folders of results in it are left out.
+    """
+    skipped = os.path.realpath(leave_out) if leave_out else None
+    among_results = skipped == os.path.realpath(folder)
 
-    skipped = leave_out.resolve() if leave_out else None
-    for root, folders, files in os.walk(folder, onerror=refuse):
-        shown = (name for name in folders if not name.startswith(".") and Path(root, name).resolve() != skipped)
-        folders[:] = sorted(shown, key=natural)
-        yield from (Path(root, name) for name in sorted(filter(is_audio, files), key=natural))
+    def search(here: Path, above: frozenset[str]) -> Iterator[Path]:
+        real = os.path.realpath(here)
+        if above and (real == skipped or any(Path(parent).is_relative_to(real) for parent in above)):
+            return
+        files, folders = _listing(here)
+        if not (above and among_results and MARK in files):
+            yield from (here / name for name in sorted(filter(is_audio, files), key=natural))
+        for name in sorted((name for name in folders if not name.startswith(".")), key=natural):
+            yield from search(here / name, above | {real})
+
+    return search(folder, frozenset())
+
+
+def _listing(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of the files and of the folders in a folder."""
+    files: list[str] = []
+    folders: list[str] = []
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                (folders if is_folder(entry) else files).append(entry.name)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read ({error.strerror})") from error
+    return files, folders
+
+
+def is_folder(path: Path | os.DirEntry[str]) -> bool:
+    """False too for what cannot be looked at, so that the cause is named when it is read."""
+    try:
+        return path.is_dir()
+    except OSError:
+        return False
 
 
 def source_files(folder: Path) -> list[Path]:
     """The per-source files directly in a folder, in natural order; none if it is not a folder."""
-    files = [path for path in folder.iterdir() if is_audio(path.name)] if folder.is_dir() else []
-    return sorted((path for path in files if path.stem.lower() != "mixture"), key=lambda path: natural(path.name))
+    names = filter(is_audio, _listing(folder)[0]) if is_folder(folder) else []
+    return [folder / name for name in sorted(names, key=natural) if Path(name).stem.lower() != "mixture"]
 
 
 def sources_for(folder: Path, name: Path) -> list[Path]:

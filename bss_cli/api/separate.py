@@ -1,0 +1,87 @@
+"""`bss_cli.separate`: both separating commands, on arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss_cli.api.arrays import as_audio, as_rate
+from bss_cli.core.known import Known
+from bss_cli.core.recording import Array, ArrayRecording, Recording, require_finite
+from bss_cli.core.separation import fit_separation
+from bss_cli.core.threads import usable_cores, using_threads
+from bss_cli.errors import InputError
+from bss_cli.options.separate import make_request
+from bss_cli.options.separate_files import FileOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Separated:
+    """The stems, and what `report.json` says of them. Whatever is given a source is in the order of the stems."""
+
+    stems: Array = field(repr=False)  # float32 (sources, samples), or (sources, mics, samples) for images
+    rate: int
+    method: str
+    reason: str | None  # why `auto` chose the method
+    options: dict[str, Any]
+    iterations: int
+    converged: bool
+    cost: list[float] = field(repr=False)
+    channels: list[int | None]  # the mic that each stem stands for, from 1; None for images and dry stems
+    notes: list[str]
+    unmixing: Array | None = field(default=None, repr=False)  # (sources, mics), from the matrix methods
+    angles: Array | None = None  # (sources,) in degrees, from `panned`
+
+
+def separate(
+    mixture: ArrayLike,
+    rate: int,
+    *,
+    sources: int | None = None,
+    method: str | None = None,
+    stems: Literal["mic", "images", "dry"] | None = None,
+    channel: int | None = None,
+    filters: ArrayLike | None = None,
+    true_sources: ArrayLike | None = None,
+    train_on: Iterable[ArrayLike] | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    **method_options: Any,
+) -> Separated:
+    """Separate a `(channels, samples)` mixture. An option left at None has the command line's default.
+
+    `filters` is `(mics, sources, taps)`, `true_sources` is `(sources, samples)`, and `train_on` holds 1-D clips of
+    clean speech; all are at `rate`. `jobs` is the number of threads. Raises `InputError` or `UsageError`.
+    """
+    rate, cores = as_rate(rate), FileOptions(jobs=jobs).jobs or usable_cores()
+    beside = {"filters": filters, "true_sources": true_sources, "train_on": train_on}
+    values = {"sources": sources, "method": method, "stems": stems, "channel": channel, "seed": seed}
+    request = make_request(None, values | method_options, [name for name in beside if beside[name] is not None])
+    recording = ArrayRecording(as_audio(mixture, "mixture", "channels", "samples"), rate)
+    known = None if filters is None else _known(filters, true_sources, () if train_on is None else train_on, rate)
+    with using_threads(min(cores, usable_cores())):
+        separation = fit_separation(recording, request, known)
+        audio = np.concatenate(list(separation.blocks()), axis=-1)[separation.order()]
+    summary = vars(separation.summary())
+    findings = {name: np.array(values) for name, values in summary.pop("findings").items()}
+    audio = audio if request.options.stems == "images" else audio[:, 0]
+    return Separated(audio, rate, **summary, unmixing=findings.get("unmixing"), angles=findings.get("angles"))
+
+
+def _known(filters: ArrayLike, true_sources: ArrayLike | None, train_on: Iterable[ArrayLike], rate: int) -> Known:
+    responses = as_audio(filters, "filters", "mics", "sources", "taps").astype(float)
+    true = None if true_sources is None else as_audio(true_sources, "true_sources", "sources", "samples")
+    return Known(responses, None if true is None else ArrayRecording(true, rate), _clips(train_on, rate))
+
+
+def _clips(train_on: Iterable[ArrayLike], rate: int) -> list[Recording]:
+    clips: list[Recording] = []
+    for number, clip in enumerate(train_on, 1):
+        if np.isscalar(clip):
+            raise InputError("train_on takes a list of clips, each an array of samples")
+        speech = as_audio(clip, f"train_on clip {number}", "samples")[None]
+        require_finite(speech, 0, rate, f"train_on clip {number}")
+        clips.append(ArrayRecording(speech, rate))
+    return clips

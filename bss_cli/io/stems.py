@@ -1,0 +1,42 @@
+"""Writing a stream of blocks as a file a source."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from bss_cli.core.recording import Array, spans
+from bss_cli.core.threads import each
+from bss_cli.io.audio import FORMATS, AudioFile, AudioWriter
+
+
+def write_stems(
+    paths: Sequence[Path], blocks: Iterable[Array], rate: int, channels: int, samples: int, encoding: str
+) -> tuple[float, float]:
+    """Write blocks `(sources, channels, samples)`. Gives the gain that kept integers from clipping, and their peak.
+
+    The gain is known only after the last block, so integer stems are written as floats first.
+    """
+    peak = 0.0
+    with ExitStack() as stack:
+        writers = [stack.enter_context(AudioWriter(path, rate, channels, samples)) for path in paths]
+        for block in blocks:
+            for writer, stem in zip(writers, block, strict=True):
+                writer.write(stem)
+            if encoding != "float32":
+                peak = max(peak, float(np.abs(block).max()))
+    if encoding == "float32":
+        return 1.0, peak
+    full_scale = 1 - 2.0 ** (1 - FORMATS[encoding][1])
+    gain = full_scale / max(peak, full_scale)
+    each(lambda path: _quantise(path, gain, encoding), paths)
+    return gain, peak
+
+
+def _quantise(path: Path, gain: float, encoding: str) -> None:
+    floats = path.replace(path.with_suffix(".float"))
+    with AudioFile(floats) as stem, AudioWriter(path, stem.rate, stem.channels, stem.samples, encoding) as writer:
+        for span in spans(stem.samples, 1 << 17):
+            writer.write(gain * stem.read(*span))
+    floats.unlink()

@@ -1,0 +1,96 @@
+"""From a command's inputs to a job a recording. Every clash is found here, before any work."""
+
+import os
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bss_cli.errors import InputError, UsageError
+from bss_cli.io.layout import find_audio, is_folder, source_files
+from bss_cli.io.results import own_files
+from bss_cli.options.separate_files import FileOptions
+
+
+@dataclass(frozen=True)
+class Job:
+    name: Path  # of its folder, under the output folder and under any parent of per-source folders
+    inputs: tuple[Path, ...]  # a file, or the tracks
+    base: Path = Path()  # where relative paths start; a cluster's workers stand in other folders
+
+    @property
+    def label(self) -> str:
+        return str(self.inputs[0])
+
+
+def plan(files: FileOptions) -> list[Job]:
+    jobs = [job for path in files.inputs for job in _jobs_in(path, files.output)]
+    if files.tracks:
+        jobs = [Job(Path(jobs[0].name.name), tuple(job.inputs[0] for job in jobs))]
+    _refuse_shared_outputs(jobs, files.output)
+    _check_earlier_results(jobs, files)
+    _refuse_read_only(files.output)
+    return [replace(job, base=Path.cwd()) for job in jobs] if files.scheduler else jobs
+
+
+def audio_in(paths: Iterable[Path]) -> list[Path]:
+    """The files among `paths`, and those in its folders."""
+    return [job.inputs[0] for path in paths for job in _jobs_in(path)]
+
+
+def _jobs_in(path: Path, output: Path | None = None) -> list[Job]:
+    if not is_folder(path):
+        return [Job(Path(_stem(path)), (path,))]
+    jobs = [Job(file.parent.relative_to(path) / _stem(file), (file,)) for file in find_audio(path, output)]
+    if not jobs:
+        raise InputError(f"found no audio files in {path}")
+    return jobs
+
+
+def _stem(path: Path) -> str:
+    return path.stem if path.stem.strip(".") else path.name  # `...wav` must not name the folder above
+
+
+def _refuse_shared_outputs(jobs: Sequence[Job], output: Path) -> None:
+    taken: dict[str, Job] = {}
+    for job in jobs:
+        key = str(job.name)
+        if sys.platform in ("darwin", "win32"):  # their file systems take `A.wav` and `a.wav` for one name
+            key = unicodedata.normalize("NFC", key).casefold()
+        if (other := taken.setdefault(key, job)) is not job:
+            raise UsageError(
+                f"{other.label} and {job.label} would both write to {output / job.name}; "
+                "rename one, or give each its own run and --output"
+            )
+
+
+def _refuse_read_only(output: Path) -> None:
+    existing = next(filter(is_folder, (output, *output.parents)), output)
+    if not os.access(existing, os.W_OK):
+        raise UsageError(f"cannot write in {existing}; choose another --output")
+
+
+def _check_earlier_results(jobs: Sequence[Job], files: FileOptions) -> None:
+    used = [(files.output / job.name, names) for job in jobs if (names := own_files(files.output / job.name))]
+    if not used:
+        return
+    read = {os.path.realpath(path): path for path in _everything_read(jobs, files)}
+    for folder, names in used:
+        real = Path(os.path.realpath(folder))
+        if clash := next((read[key] for name in sorted(names) if (key := str(real / name)) in read), None):
+            raise UsageError(f"the results in {folder} would replace the input {clash}; choose another --output")
+    if not (files.overwrite or files.resume):
+        others = f", and in {len(used) - 1} more" if len(used) > 1 else ""
+        raise UsageError(
+            f"there are already results in {used[0][0]}{others}; "
+            "--overwrite replaces them, and --resume keeps the complete ones"
+        )
+
+
+def _everything_read(jobs: Sequence[Job], files: FileOptions) -> Iterator[Path]:
+    yield from (path for job in jobs for path in job.inputs)
+    yield from audio_in(files.train_on)
+    for parent in filter(None, (files.filters, files.true_sources, files.references)):
+        for folder in (parent, *(parent / job.name for job in jobs)):
+            yield from source_files(folder)

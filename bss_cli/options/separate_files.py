@@ -1,0 +1,81 @@
+"""The options of a separation from files to files, and everything that each separating command takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from bss_cli.errors import OptionError
+from bss_cli.options.declare import Declared, choice, option
+from bss_cli.options.evaluate import ScoreOptions
+from bss_cli.options.limits import MAX_CHANNELS
+from bss_cli.options.methods import METHODS, SOS, Command
+from bss_cli.options.separate import Request, SeparateOptions, make_request, methods_of
+
+KNOWN = ("filters", "true_sources", "train_on")
+
+
+@dataclass(frozen=True)
+class FileOptions(ScoreOptions):
+    inputs: tuple[Path, ...] = option((), "Audio files, or folders to search at any depth.", positional=True)
+    output: Path = option(Path("separated"), "Where each input gets a folder of stems.", short="-o", metavar="DIR")
+    tracks: bool = option(False, "The input files are the channels of one recording, named after the first.")
+    filters: Path | None = option(None, "Impulse responses: a file a source, a channel a mic.", metavar="DIR")
+    true_sources: Path | None = option(None, "The dry sources, for --method oracle.", metavar="DIR")
+    train_on: tuple[Path, ...] = option((), "Clean speech for the cepstral methods; repeatable.", metavar="PATH")
+    format: str = option(
+        "float32", "Of the stems. One gain keeps integers from clipping.", choices=("float32", "pcm24", "pcm16")
+    )
+    references: Path | None = option(None, "Also score the stems against these true sources.", metavar="DIR")
+    html: bool = option(False, "Also write report.html, to look at and listen to.")
+    jobs: int | None = option(None, "Cores to use. Default: all usable ones.", short="-j", metavar="N", low=1)
+    scheduler: str | None = option(None, "Run on a Dask cluster that shares the file system.", metavar="ADDRESS")
+    overwrite: bool = option(False, "Replace the results of an earlier run.")
+    resume: bool = option(False, "Skip results that are complete for the same input and options; redo the rest.")
+    quiet: bool = option(False, "Print no notes and no progress.", short="-q")
+
+
+def declared_for(command: Command) -> dict[str, Declared]:
+    """Every flag and config key of a command, in the order of its help."""
+    files, shared = FileOptions.declared(), SeparateOptions.declared()
+    # The command offers its own methods, and lets another's through so that the error can say where it belongs.
+    method = shared["method"]
+    offered = replace(
+        method.spec, choices=("auto", *methods_of(command)), parse=lambda name: choice(name, method.spec.choices)
+    )
+    placing = {name: each for name, each in files.items() if name not in ScoreOptions.declared()}
+    declared = {"output": files["output"]} | shared | placing | files | _tuning(command)
+    declared["method"] = replace(method, spec=offered)
+    return {name: each for name, each in declared.items() if command != SOS or name not in KNOWN}
+
+
+def _tuning(command: Command) -> dict[str, Declared]:
+    """One flag for each option that methods share. The method that runs supplies the default and the limits."""
+    owners: dict[str, dict[str, Declared]] = {}
+    for method in methods_of(command):
+        for name, each in METHODS[method].options.declared().items():
+            owners.setdefault(name, {})[method] = each
+    merged = {}
+    for name, by_method in owners.items():
+        first = next(iter(by_method.values()))
+        users = [method if each.default is None else f"{method} ({each.default})" for method, each in by_method.items()]
+        spec = replace(first.spec, help=f"{first.spec.help} For {', '.join(users)}.", low=None, high=None)
+        merged[name] = replace(first, default=None, spec=spec)
+    return merged
+
+
+def check_options(command: Command, values: Mapping[str, Any]) -> tuple[FileOptions, Request]:
+    """Split a command's values into where things go and what is computed, and check them against each other."""
+    files = FileOptions.pick(values)
+    rest = {name: value for name, value in values.items() if name not in FileOptions.declared()}
+    request = make_request(command, rest, [name for name in KNOWN if getattr(files, name)])
+    if not files.inputs:
+        raise OptionError("inputs", "give at least one audio file or folder")
+    if files.overwrite and files.resume:
+        raise OptionError("resume", "keeps complete results and --overwrite replaces them; choose one")
+    if files.tracks and len(files.inputs) > MAX_CHANNELS:
+        raise OptionError("tracks", f"{len(files.inputs)} tracks is over the limit of {MAX_CHANNELS} channels")
+    for name in ScoreOptions.declared():
+        if name in values and not files.references:
+            raise OptionError(name, "says how to score, so it needs --references")
+    return files, request
