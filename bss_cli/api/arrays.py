@@ -27,7 +27,7 @@ def as_audio(value: ArrayLike, name: str, *axes: str) -> Array:
     return array
 
 
-def as_rate(value: int) -> int:
+def as_rate(value: object) -> int:
     try:
         return int(number(value, int, 1, MAX_RATE))
     except ValueError as error:

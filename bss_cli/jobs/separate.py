@@ -9,7 +9,7 @@ from pathlib import Path
 from bss_cli.core.model import Progress
 from bss_cli.core.recording import Recording
 from bss_cli.core.separation import Separation, Summary, fit_separation
-from bss_cli.core.survey import _check_size as check_size
+from bss_cli.core.survey import check_size
 from bss_cli.errors import UsageError
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.layout import PAGE, REPORT, source_name, sources_for
