@@ -2,11 +2,12 @@
 
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from bss_cli.errors import BssError
+from bss_cli.cli.terminal import Terminal
+from bss_cli.errors import BssError, InputError
 from bss_cli.version import __version__
 
 INTERRUPTED = 130
@@ -37,11 +38,21 @@ class _Bss(click.Group):
         try:
             return super().invoke(ctx)
         except BssError as error:
-            click.echo(f"error: {error}", err=True)
-            sys.exit(error.exit_code)
+            _fail(error)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except OSError as error:
+            _fail(InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error)))
+        except MemoryError:
+            _fail(InputError("ran out of memory"))
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             sys.exit(INTERRUPTED)
+
+
+def _fail(error: BssError) -> NoReturn:
+    Terminal().error(str(error))
+    sys.exit(error.exit_code)
 
 
 @click.group(cls=_Bss, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -18,12 +18,22 @@ def with_flags(declared: Mapping[str, Declared]) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         config_help = "YAML file with these options as keys. A flag beats the file."
-        function = click.option("-c", "--config", type=click.Path(), metavar="FILE", help=config_help)(function)
+        function = click.option("-c", "--config", type=click.Path(readable=False), metavar="FILE", help=config_help)(
+            function
+        )
         for each in reversed(list(declared.values())):
-            function = _parameter(each)(function)
+            if each.spec.flag:
+                function = _parameter(each)(function)
         return function
 
     return decorate
+
+
+class _Switch(click.Option):
+    """Help shows `--flag` alone. `--no-flag` is there to beat a config."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return ", ".join(self.opts), self.help or ""
 
 
 def _parameter(declared: Declared) -> Callable[[F], F]:
@@ -33,8 +43,8 @@ def _parameter(declared: Declared) -> Callable[[F], F]:
         return click.argument(declared.name, type=kind, nargs=-1 if declared.many else 1, required=False)
     names = [spec.short] if spec.short else []
     if declared.kind is bool:
-        return click.option(*names, f"--{flag}/--no-{flag}", declared.name, default=None, help=spec.help)
-    plain = declared.default is not None and not isinstance(declared.default, tuple)
+        names += [f"--{flag}/--no-{flag}", declared.name]
+        return click.option(*names, cls=_Switch, default=None, help=spec.help)
     return click.option(
         *names,
         f"--{flag}",
@@ -42,7 +52,7 @@ def _parameter(declared: Declared) -> Callable[[F], F]:
         type=kind,
         multiple=declared.many and declared.kind is Path,
         metavar=spec.metavar or "|".join(spec.choices) or None,
-        help=f"{spec.help} Default: {declared.default}." if plain else spec.help,
+        help=declared.described,
         shell_complete=(lambda _, __, typed: [c for c in spec.choices if c.startswith(typed)])
         if spec.choices
         else None,
@@ -54,7 +64,7 @@ def given_values(declared: Mapping[str, Declared], flags: Mapping[str, Any]) -> 
     """The values that were typed or configured. An `OptionError` in the block gets its flag or file named."""
     typed = {name: value for name, value in flags.items() if name in declared and value not in (None, ())}
     configured = {}
-    if flags["config"]:
+    if flags["config"] is not None:
         from bss_cli.io.config import read_config
 
         configured = read_config(Path(flags["config"]), declared)

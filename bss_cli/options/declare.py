@@ -1,8 +1,11 @@
 """How an option is declared, and how a typed, configured or passed value is checked against it."""
 
 import math
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Self, TypeVar, get_args, get_origin
@@ -21,6 +24,7 @@ class Spec:
     low: float | None = None
     high: float | None = None
     positional: bool = False
+    flag: bool = True  # false for a key that only a config may hold
     parse: Callable[[Any], Any] | None = None  # replaces the check by type; raises ValueError with the cause
 
 
@@ -39,6 +43,12 @@ class Declared:
     default: Any
     spec: Spec
 
+    @property
+    def described(self) -> str:
+        if self.default is None or isinstance(self.default, bool | tuple):
+            return self.spec.help
+        return f"{self.spec.help} Default: {self.default:{'g' if self.kind is float else ''}}."
+
     def checked(self, value: Any) -> Any:
         if value is None:
             return self.default
@@ -52,9 +62,9 @@ class Declared:
             raise OptionError(self.name, str(error)) from None
 
     def _parts(self, value: Any) -> Iterable[Any]:
-        if isinstance(value, str) and self.kind is not Path:
-            return value.split(",")
-        return value if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
+        if self.kind is Path:
+            return value if isinstance(value, list | tuple) else [value]
+        return value if isinstance(value, tuple) else listed(value)
 
     def _one(self, value: Any) -> Any:
         if self.kind is bool:
@@ -76,12 +86,17 @@ class Options:
 
     @classmethod
     def declared(cls) -> dict[str, Declared]:
-        return {f.name: Declared(f.name, *_kind(f.type), f.default, f.metadata["spec"]) for f in fields(cls)}
+        return dict(_declared(fields(cls)))
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:
         """These options, from a mapping that may hold others too."""
         return cls(**{name: values[name] for name in cls.declared() if name in values})
+
+
+@cache
+def _declared(options: tuple[Field[Any], ...]) -> dict[str, Declared]:
+    return {f.name: Declared(f.name, *_kind(f.type), f.default, f.metadata["spec"]) for f in options}
 
 
 def _kind(annotation: Any) -> tuple[Any, bool]:
@@ -100,7 +115,7 @@ def refuse_unknown(keys: Iterable[str], known: Iterable[str]) -> None:
 def nearest(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    return get_close_matches(word.lower(), list(known), n=1, cutoff=0)[0]
+    return get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0)[0]
 
 
 def shown(value: Any) -> str:
@@ -109,10 +124,31 @@ def shown(value: Any) -> str:
     return written if len(written) <= 60 else written[:57] + "..."
 
 
+def listed(value: Any) -> list[Any]:
+    """The parts of a list, or of text with commas or else spaces between them. A lone value is a list of one."""
+    if isinstance(value, str):
+        refuse_decimal_commas(inner := value.strip("[] \t"))
+        parts: list[Any] = [part.strip() for part in inner.split(",")] if "," in inner else inner.split()
+    else:
+        value = value.tolist() if hasattr(value, "tolist") else value
+        parts = list(value) if isinstance(value, list | tuple | range) else [value]
+    if not parts:
+        raise ValueError("is empty")
+    return parts
+
+
+def refuse_decimal_commas(written: str) -> None:
+    """In `1,5, 2` only the space tells a decimal comma from a separator, so do not guess."""
+    if re.search(r",\s", written) and (tight := re.search(r"(?<![\w.])\d+,\d+(?![\w.])", written)):
+        raise ValueError(f"{shown(tight[0])} may be one number or two: write a point, or a space after the comma")
+
+
 def number(value: Any, kind: type = float, low: float | None = None, high: float | None = None) -> Any:
     wanted = "a whole number" if kind is int else "a number"
+    if kind is int and isinstance(value, str) and re.fullmatch(r"\s*[1-9]\d{0,2}([., ]\d{3})+\s*", value):
+        raise ValueError(f"{shown(value)} is not {wanted} (write it with digits alone)")
     try:
-        parsed = float(value)
+        parsed = float(value.replace("\N{MINUS SIGN}", "-") if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         hint = " (write decimals with a point)" if isinstance(value, str) and "," in value else ""
         raise ValueError(f"{shown(value)} is not {wanted}{hint}") from None
@@ -140,9 +176,11 @@ def choice(value: Any, choices: tuple[str, ...]) -> str:
 
 def text(value: Any) -> str:
     if not isinstance(value, str):
-        raise ValueError(f"{shown(value)} is not text; put it in quotes")
-    if not value or "\0" in value:
-        raise ValueError(f"{shown(value)} is empty or holds a NUL")
+        raise ValueError(f"{shown(value)} is not text")
+    if not value:
+        raise ValueError("is empty")
+    if b"\0" in os.fsencode(value):  # which also refuses half a surrogate pair
+        raise ValueError(f"{shown(value)} holds a NUL")
     return value
 
 

@@ -1,0 +1,73 @@
+"""A mixture that is ready to be rendered, block by block, so that memory does not grow with its length."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_cli.core.dsp.convolution import convolve
+from bss_cli.core.mixing.drawing import settle, stream
+from bss_cli.core.mixing.filters import make_filters
+from bss_cli.core.mixing.sources import Aligned, Source, align
+from bss_cli.core.model import Progress, no_progress
+from bss_cli.core.recording import Array, spans
+from bss_cli.options.mix import MixOptions
+
+BLOCK_VALUES = 1 << 19  # samples in a block, over all the images
+HEADROOM = 0.99  # the peak of a mixture that had to be turned down
+
+
+@dataclass(frozen=True)
+class Block:
+    span: slice
+    sources: Array  # (sources, samples)
+    images: Array  # (sources, mics, samples)
+    mixture: Array  # (mics, samples)
+
+
+@dataclass(frozen=True)
+class Scene:
+    recipe: MixOptions  # settled, with the gain that is used
+    sources: Aligned
+    filters: Array  # (mics, sources, taps)
+    noise: float = 0.0  # RMS at each mic, before the gain
+
+    def blocks(self, progress: Progress = no_progress) -> Iterator[Block]:
+        recording, gain = self.sources.recording, self.recipe.gain
+        mics, count, taps = self.filters.shape
+        rng = stream(self.recipe.seed, "noise")
+        for start, stop in spans(recording.samples, max(BLOCK_VALUES // (mics * count), 3 * taps)):
+            dry = recording.read(start - taps + 1, stop) * (gain * self.sources.gains[:, None])
+            images = convolve(dry[:, None], self.filters.swapaxes(0, 1))[..., taps - 1 : dry.shape[1]]
+            mixture = images.sum(axis=0)
+            if self.noise:  # drawn in time order, so that the block size does not matter
+                mixture += gain * self.noise * rng.standard_normal((stop - start, mics)).T
+            yield Block(slice(start, stop), dry[:, taps - 1 :], images, mixture)
+            progress(stop / recording.samples)
+
+
+def compose(
+    sources: Sequence[Source], options: MixOptions, measured: Array | None = None, progress: Progress = no_progress
+) -> tuple[Scene, list[str]]:
+    """The scene and notes on it. Takes a pass over the audio each for the levels, any noise, and the peak."""
+    recipe = settle(options, len(sources))
+    aligned = align(sources, recipe)
+    filters = make_filters(recipe, len(sources), aligned.recording.rate, measured)
+    scene, notes = Scene(replace(recipe, gain=1.0), aligned, filters), list(aligned.notes)
+    if recipe.snr is not None:
+        power = _power(scene, lambda done: progress(done / 2))
+        scene = replace(scene, noise=float(np.sqrt(power) * 10 ** (-np.array(recipe.snr) / 20)))
+    before = 0.5 if scene.noise else 0.0
+    blocks = scene.blocks(lambda done: progress(before + (1 - before) * done))
+    peak = max(np.abs(block.mixture).max() for block in blocks)
+    if peak * recipe.gain > 1:
+        recipe = replace(recipe, gain=float(f"{HEADROOM / peak:.4g}"))
+        notes.append(f"the mixture would pass full scale, so everything has a gain of {recipe.gain:g}")
+    return replace(scene, recipe=recipe), notes
+
+
+def _power(scene: Scene, progress: Progress) -> float:
+    """The mixture's variance, as a mean over the mics."""
+    moments = sum(np.array([b.mixture.sum(axis=1), (b.mixture**2).sum(axis=1)]) for b in scene.blocks(progress))
+    mean, square = np.divide(moments, scene.sources.recording.samples)
+    return max(float(np.mean(square - mean**2)), 0.0)

@@ -1,0 +1,93 @@
+"""The files of one mixture: whose they are, and how new ones replace them.
+
+The recipe is the first to arrive and marks the name as ours. The mixture is the first to go and the last to arrive,
+so a name that has one is complete.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bss_cli.errors import InputError, UsageError
+from bss_cli.io.files import PARTIAL
+from bss_cli.io.layout import source_files, source_name
+from bss_cli.io.recipes import is_recipe
+
+PER_SOURCE = ("references", "sources", "filters")
+FOLDERS = ("mixtures", "recipes", *PER_SOURCE)
+
+
+@dataclass(frozen=True)
+class MixtureFiles:
+    output: Path
+    name: str
+
+    @property
+    def mixture(self) -> Path:
+        return self.output / "mixtures" / f"{self.name}.wav"
+
+    @property
+    def recipe(self) -> Path:
+        return self.output / "recipes" / f"{self.name}.yaml"
+
+    def per_source(self, kind: str, sources: int) -> list[Path]:
+        return [self.output / kind / self.name / source_name(k + 1) for k in range(sources)]
+
+    def all(self, sources: int) -> list[Path]:
+        """In the order of their arrival."""
+        return [self.recipe, *(path for kind in PER_SOURCE for path in self.per_source(kind, sources)), self.mixture]
+
+    def earlier(self) -> list[Path]:
+        """What an earlier run wrote under this name. Refuses a name that someone else's files have."""
+        folders = [self.output / kind / self.name for kind in PER_SOURCE]
+        for folder in (self.output, *(self.output / kind for kind in FOLDERS), *folders):
+            if os.path.lexists(folder) and not folder.is_dir():
+                raise UsageError(f"{folder} is not a folder; choose another --output")
+        named = [path for path in (self.mixture, self.recipe) if os.path.lexists(path)]
+        stems = [path for folder in folders for path in source_files(folder)]
+        if (named or stems) and not is_recipe(self.recipe):
+            first = (named or stems)[0]
+            raise UsageError(f"{first} was not written by bss mix, so it stays; choose another --name or --output")
+        return named + [path for path in stems if re.fullmatch(r"source_\d+\.wav", path.name)]
+
+    @contextmanager
+    def staged(self, sources: int) -> Iterator[Callable[[Path], Path]]:
+        """Gives each file a hidden place. Once the block ends well, they replace the earlier mixture together."""
+        # A stage in each folder, since a rename cannot cross file systems. It is named after the mixture, so that
+        # what a killed run left can be found, and holds a folder a run, so that two runs never share a file.
+        hidden = f".{hashlib.sha256(os.fsencode(self.name)).hexdigest()[:16]}{PARTIAL}"
+        stages, run = {kind: self.output / kind / hidden for kind in FOLDERS}, os.urandom(6).hex()
+
+        def place(path: Path) -> Path:
+            return stages[path.parts[len(self.output.parts)]] / run / path.name
+
+        try:
+            for stage in stages.values():
+                shutil.rmtree(stage, ignore_errors=True)
+                (stage / run).mkdir(parents=True)
+            yield place
+            with ThreadPoolExecutor(1) as apart:  # Ctrl-C reaches only the main thread, so it cannot split this
+                apart.submit(self._move_in, {path: place(path) for path in self.all(sources)}).result()
+        except OSError as error:
+            raise InputError(f"cannot write {self.name} in {self.output}: {error.strerror or error}") from error
+        finally:
+            for stage in stages.values():
+                shutil.rmtree(stage / run, ignore_errors=True)
+                with suppress(OSError):
+                    stage.rmdir()
+
+    def _move_in(self, staged: dict[Path, Path]) -> None:
+        for path, new in staged.items():
+            new.stat()  # all is here, before anything goes
+            path.parent.mkdir(exist_ok=True)
+        for path in self.earlier():
+            if path != self.recipe:
+                path.unlink()
+        for path, new in staged.items():
+            new.replace(path)

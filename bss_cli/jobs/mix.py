@@ -1,0 +1,95 @@
+"""One mixture, from files to files."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bss_cli.core.mixing.scene import Scene, compose
+from bss_cli.core.mixing.sources import Source, mixing_rate
+from bss_cli.core.model import Progress
+from bss_cli.core.recording import Array
+from bss_cli.errors import InputError
+from bss_cli.io.audio import AudioFile, AudioWriter, read_filters
+from bss_cli.io.mixtures import MixtureFiles
+from bss_cli.io.recipes import has_fingerprint, recipe_text
+from bss_cli.options.mix import MixOptions
+
+
+@dataclass(frozen=True)
+class MixJob:
+    inputs: Sequence[Path]
+    filters: Sequence[Path]
+    settled: MixOptions
+    files: MixtureFiles
+    resume: bool
+
+
+@dataclass(frozen=True)
+class Mixed:
+    summary: str | None  # None for a mixture that was already complete
+    notes: list[str] = field(default_factory=list)
+
+
+def run_mix(job: MixJob, progress: Progress) -> Mixed:
+    files, count = job.files, len(job.inputs)
+    fingerprint = _fingerprint(job)
+    if job.resume and has_fingerprint(files.recipe, fingerprint) and all(path.exists() for path in files.all(count)):
+        return Mixed(None)
+    with ExitStack() as stack:
+        sources = [Source(str(path), stack.enter_context(AudioFile(path))) for path in job.inputs]
+        measured = _measured(job.filters, mixing_rate(sources, job.settled)) if job.filters else None
+        scene, notes = compose(sources, job.settled, measured, lambda done: progress(done / 2))
+        with files.staged(count) as place:
+            _write_audio(scene, files, place, lambda done: progress((1 + done) / 2))
+            filters = job.filters[0].parent if job.filters else None
+            text = recipe_text(files.recipe, files.name, job.inputs, filters, scene.recipe, fingerprint)
+            place(files.recipe).write_bytes(text.encode())
+    return Mixed(_summary(scene), notes)
+
+
+def _fingerprint(job: MixJob) -> str:
+    """The same for two jobs that give the same audio."""
+    digest = hashlib.sha256(repr(job.settled.given()).encode())
+    for path in (*job.inputs, *job.filters):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def _measured(paths: Sequence[Path], rate: int) -> Array:
+    filters, filter_rate = read_filters(paths)
+    if filter_rate != rate:
+        raise InputError(
+            f"the filters in {paths[0].parent} are at {filter_rate} Hz, but the mixture is at {rate} Hz; "
+            f"--rate {filter_rate} resamples the sources"
+        )
+    return filters
+
+
+def _write_audio(scene: Scene, files: MixtureFiles, place: Callable[[Path], Path], progress: Progress) -> None:
+    recording, (mics, count, taps) = scene.sources.recording, scene.filters.shape
+    with ExitStack() as stack:
+
+        def writer(path: Path, channels: int, samples: int = recording.samples) -> AudioWriter:
+            return stack.enter_context(AudioWriter(place(path), recording.rate, channels, samples))
+
+        for k, path in enumerate(files.per_source("filters", count)):
+            writer(path, mics, taps).write(scene.filters[:, k])
+        mixture = writer(files.mixture, mics)
+        references = [writer(path, mics) for path in files.per_source("references", count)]
+        dry = [writer(path, 1) for path in files.per_source("sources", count)]
+        for block in scene.blocks(progress):
+            mixture.write(block.mixture)
+            for k in range(count):
+                references[k].write(block.images[k])
+                dry[k].write(block.sources[k, None])
+
+
+def _summary(scene: Scene) -> str:
+    recording, (mics, count, _) = scene.sources.recording, scene.filters.shape
+    return (
+        f"{count} source{'s' * (count > 1)} on {mics} mic{'s' * (mics > 1)}, {scene.recipe.mixing} mixing, "
+        f"{recording.seconds:.2f} s at {recording.rate} Hz"
+    )

@@ -1,0 +1,189 @@
+"""The options of `mix`: those that decide the audio, and those that name its files."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bss_cli.errors import OptionError
+from bss_cli.options.declare import Options, number, option, shown, text
+from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_ROOM_SOURCES, MAX_SOURCES
+from bss_cli.options.shapes import Range, Table, number_or_range, per_source, size, table
+
+RECIPE_FORMAT = 1
+MAX_SECONDS = 7 * 24 * 3600
+DRAWN_SOURCES = 2
+TAPS = 11
+RT60 = 0.3
+ROOM = (6.0, 5.0, 3.0)
+SPACING = 0.1
+
+# What each kind of mixing takes.
+KINDS = {
+    "matrix": ("matrix",),
+    "panned": ("angles",),
+    "fir": ("taps",),
+    "measured": (),
+    "room": ("rt60", "room", "spacing", "distance", "close_mics", "source_positions", "mic_positions"),
+}
+RIVALS = (
+    ("spacing", "mic_positions"),
+    ("spacing", "close_mics"),
+    ("close_mics", "mic_positions"),
+    ("distance", "source_positions"),
+)
+
+
+@dataclass(frozen=True)
+class MixOptions(Options):
+    mixing: str = option("matrix", "How the sources reach the mics.", choices=tuple(KINDS))
+    mics: int | None = option(
+        None, "Number of mics. Default: one a source, or 2 if panned.", metavar="M", low=1, high=MAX_CHANNELS
+    )
+    matrix: Table | None = option(
+        None, "matrix: a row a mic, as in '1,0.5;0.3,1'. Default: drawn.", metavar="ROWS", parse=table(-1e6, 1e6)
+    )
+    angles: tuple[float, ...] | Range | None = option(
+        None,
+        "panned: degrees a source; 0 is left, 90 right, under 0 opposite phase. Default: drawn.",
+        metavar="DEG,...",
+        parse=per_source(-90, 180),
+    )
+    taps: int | None = option(
+        None, f"fir: length of the random filters. Default: {TAPS}.", metavar="N", low=1, high=65_536
+    )
+    rt60: float | Range | None = option(
+        None, f"room: reverberation time; 0 is anechoic. Default: {RT60}.", metavar="S", parse=number_or_range(0, 3)
+    )
+    room: tuple[float | Range, ...] | None = option(
+        None, "room: length, width and height in metres. Default: 6,5,3.", metavar="L,W,H", parse=size(2, 100)
+    )
+    spacing: float | Range | None = option(
+        None,
+        f"room: metres between neighbouring mics, which stand in a ring. Default: {SPACING}.",
+        metavar="M",
+        parse=number_or_range(0.005, 10),
+    )
+    distance: float | Range | None = option(
+        None,
+        "room: metres from the middle of the mics to each source. Default: 1..1.5, or what fits.",
+        metavar="M",
+        parse=number_or_range(0.1, 50),
+    )
+    close_mics: bool = option(False, "room: put mic k 25 cm from source k, as in a podcast.")
+    source_positions: Table | None = option(
+        None, "room: metres from a corner, as in '2,1,1.5;4,3,1.5'.", metavar="ROWS", parse=table(0, 100, width=3)
+    )
+    mic_positions: Table | None = option(None, "room: the same for mics.", metavar="ROWS", parse=table(0, 100, width=3))
+    levels: tuple[float, ...] | Range | None = option(
+        None, "Level of each source, as in 0,-6. Default: equal power.", metavar="DB,...", parse=per_source(-120, 120)
+    )
+    starts: tuple[float, ...] | Range | None = option(
+        None, "Seconds to skip at the start of each source.", metavar="S,...", parse=per_source(0, MAX_SECONDS)
+    )
+    snr: float | Range | None = option(
+        None, "Add white sensor noise this far under the mixture.", metavar="DB", parse=number_or_range(-60, 200)
+    )
+    rate: int | None = option(
+        None, "Sample rate. Default: the highest among the sources.", metavar="HZ", low=1000, high=MAX_RATE
+    )
+    duration: float | None = option(
+        None, "Length in seconds. Default: the longest source's.", metavar="S", low=0.01, high=MAX_SECONDS
+    )
+    gain: float = option(
+        1.0, "Factor on all the audio; lowered if the mixture would pass full scale.", metavar="X", low=1e-30, high=1e6
+    )
+    seed: int = option(0, "Seed of everything that is drawn.", metavar="N", low=0, high=2**32 - 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = self.given().keys()
+        for kind, names in KINDS.items():
+            for name in names:
+                if name in given and kind != self.mixing:
+                    raise OptionError(name, f"is for --mixing {kind}, not {self.mixing}")
+        for name, rival in RIVALS:
+            if {name, rival} <= given:
+                raise OptionError(name, f"does not go with {rival.replace('_', '-')}; give one of them")
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None and value is not False}
+
+    def check_filters(self, given: bool) -> None:
+        if given and self.mixing != "measured":
+            raise OptionError("filters", f"is for --mixing measured, not {self.mixing}")
+        if not given and self.mixing == "measured":
+            raise OptionError("mixing", "measured needs --filters")
+
+    def check_sources(self, sources: int) -> None:
+        """Refuse what does not suit this many sources."""
+        limit, where = (MAX_ROOM_SOURCES, " in a room") if self.mixing == "room" else (MAX_SOURCES, "")
+        if sources > limit:
+            raise OptionError("sources", f"{sources} is over the limit of {limit} sources{where}")
+        for name in ("angles", "levels", "starts", "source_positions"):
+            if isinstance(values := getattr(self, name), tuple) and len(values) != sources:
+                raise OptionError(
+                    name, f"has {len(values)} for {sources} sources; give one each, decimals with a point"
+                )
+        if self.matrix and len(self.matrix[0]) != sources:
+            raise OptionError("matrix", f"has {len(self.matrix[0])} columns for {sources} sources; a row is a mic")
+        self.mic_count(sources)
+
+    def mic_count(self, sources: int) -> int:
+        """The number of mics, which several options can settle; measured filters bring their own."""
+        settled = {
+            "matrix": len(self.matrix or ()),
+            "mic_positions": len(self.mic_positions or ()),
+            "close_mics": sources if self.close_mics else 0,
+            "panned": 2 if self.mixing == "panned" else 0,
+        }
+        name, count = max(settled.items(), key=lambda item: item[1])
+        if count > MAX_CHANNELS:
+            raise OptionError(name, f"{count} mics is over the limit of {MAX_CHANNELS}")
+        if count and self.mics not in (None, count):
+            raise OptionError("mics", f"is {self.mics}, but {name.replace('_', '-')} makes it {count}")
+        return count or self.mics or sources
+
+
+def _file_name(value: Any) -> str:
+    name = text(value)
+    if re.search(r"[/\\\x00-\x1f]|^\.", name) or len(name.encode(errors="replace")) > 200:
+        raise ValueError(f"{shown(name)} must be a file name: no slash, no leading dot, at most 200 bytes")
+    return name
+
+
+def _recipe_format(value: Any) -> int:
+    if (version := int(number(value, int, low=1))) > RECIPE_FORMAT:
+        raise ValueError(f"this bss reads recipes up to format {RECIPE_FORMAT}, not {version}; update it")
+    return version
+
+
+@dataclass(frozen=True)
+class MixFileOptions(Options):
+    inputs: tuple[Path, ...] = option((), "Audio files, or folders of them.", positional=True)
+    filters: Path | None = option(None, "measured: impulse responses, a file a source, a channel a mic.", metavar="DIR")
+    count: int | None = option(None, "Draw this many mixtures from the inputs.", metavar="N", low=1, high=1_000_000)
+    sources: int | None = option(
+        None,
+        f"Sources in each drawn mixture. Default: {DRAWN_SOURCES}.",
+        short="-n",
+        metavar="K",
+        low=1,
+        high=MAX_SOURCES,
+    )
+    name: str = option("mix", "Name of the mixture; drawn ones are NAME_0001 and on.", metavar="NAME", parse=_file_name)
+    output: Path = option(Path("data"), "Folder to write to.", short="-o", metavar="DIR")
+    overwrite: bool = option(False, "Replace earlier mixtures of the same name.")
+    resume: bool = option(False, "Keep mixtures that are complete for the same recipe, and redo the rest.")
+    jobs: int | None = option(
+        None, "Processes for a data set. Default: all usable cores.", short="-j", metavar="N", low=1, high=4096
+    )
+    quiet: bool = option(False, "No progress or notes.", short="-q")
+    format: int = option(RECIPE_FORMAT, "Version of a recipe.", flag=False, parse=_recipe_format)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.inputs:
+            raise OptionError("inputs", "name the sources, as in: bss mix a.wav b.wav")
+        if self.overwrite and self.resume:
+            raise OptionError("resume", "does not go with --overwrite; give one of them")
