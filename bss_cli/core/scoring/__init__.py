@@ -1,0 +1,1 @@
+"""Scores: BSS Eval, the pairing of estimates with references, and gates on the results."""

@@ -1,0 +1,73 @@
+"""What cannot be scored, and why."""
+
+from collections.abc import Sequence
+
+from bss_cli.core.scoring.tracks import Track
+from bss_cli.errors import InputError
+from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_SOURCES
+
+MAX_ESTIMATES = 2 * MAX_SOURCES
+MAX_CORRELATIONS = 10_000_000  # reference signals x all signals x taps, which sets the memory: about 1.5 GB
+
+
+class MissingError(InputError):
+    """An estimate is not there, or nothing is. Under a gate this is a failure of the gate."""
+
+
+def check_counts(references: int, estimates: int) -> None:
+    if references > MAX_SOURCES:
+        raise InputError(f"{references} references is over the limit of {MAX_SOURCES} sources")
+    if estimates > MAX_ESTIMATES:
+        raise InputError(
+            f"{estimates} estimates is over the limit of {MAX_ESTIMATES}, twice that of {MAX_SOURCES} sources"
+        )
+    if estimates < references:
+        raise MissingError(f"fewer estimates ({estimates}) than references ({references}); each reference needs one")
+
+
+def common_length(tracks: Sequence[Track], trim: bool) -> int:
+    first = tracks[0]
+    for track in tracks:
+        audio = track.recording
+        if audio.samples == 0:
+            raise InputError(f"{track.origin} has no samples")
+        if audio.channels > MAX_CHANNELS:
+            raise InputError(f"{track.origin}: {audio.channels} channels is over the limit of {MAX_CHANNELS}")
+        if audio.rate > MAX_RATE:
+            raise InputError(f"{track.origin}: {audio.rate} Hz is over the limit of {MAX_RATE} Hz")
+        if audio.rate != first.recording.rate:
+            raise InputError(
+                f"{track.origin} is at {audio.rate} Hz, but {first.origin} is at {first.recording.rate} Hz; "
+                "resample one of them"
+            )
+        if audio.samples != first.recording.samples and not trim:
+            raise InputError(
+                f"{track.origin} has {audio.samples} samples, but {first.origin} has {first.recording.samples}; "
+                "evaluate's trim option (--trim) cuts them to the shorter"
+            )
+    return min(track.recording.samples for track in tracks)
+
+
+def common_channels(tracks: Sequence[Track]) -> int:
+    first = tracks[0]
+    for track in tracks:
+        if track.recording.channels != first.recording.channels:
+            raise InputError(
+                f"images need equal channels, but {track.origin} has {track.recording.channels} "
+                f"and {first.origin} has {first.recording.channels}; --metric sources scores one channel"
+            )
+    return first.recording.channels
+
+
+def check_size(references: int, signals: int, taps: int, samples: int) -> None:
+    """`references` and `signals` count channels; the second includes the first."""
+    if references * signals * taps > MAX_CORRELATIONS:
+        raise InputError(
+            f"{references} reference channels at {taps} taps need {references * signals * taps:,} correlations, over "
+            f"the limit of {MAX_CORRELATIONS:,}; use --taps {MAX_CORRELATIONS // (references * signals)} or fewer"
+        )
+    if references * taps >= samples + taps - 1:
+        raise InputError(
+            f"{samples} samples is too short to score: {references} reference channels through {taps} taps "
+            "can match any estimate; use longer audio or fewer --taps"
+        )

@@ -1,0 +1,67 @@
+"""BSS Eval v3 and SI-SDR, for every reference against every estimate.
+
+E. Vincent, R. Gribonval and C. Févotte, "Performance measurement in blind audio source separation", 2006.
+An estimate splits into three orthogonal parts: the target, which is its projection on the delays of its own
+reference; interference, which is what the other references' delays add; and artefacts, which are the rest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.core.model import Progress
+from bss_cli.core.recording import Array, Recording
+from bss_cli.core.scoring.projection import correlate, projected_energy
+from bss_cli.core.scoring.results import CEILING
+
+
+@dataclass(frozen=True)
+class Measures:
+    decibels: dict[str, Array]  # (references, estimates) for each score; meaningless where either is silent
+    gram: Array  # (references, references): inner products
+    estimate_energy: Array  # (estimates,)
+
+
+def measure(
+    signals: Recording, references: int, channels: int, taps: int, images: bool, progress: Progress
+) -> Measures:
+    """`signals` holds `channels` rows for each reference, and then for each estimate."""
+    rows = references * channels
+    correlations, energies = correlate(signals, rows, taps, progress)
+    inner = np.einsum("icjc->ij", correlations[:, 0].reshape(references, channels, -1, channels))
+    energy = energies.reshape(-1, channels).sum(1)
+    true, whole, overlap = energy[:references, None], energy[references:], inner[:, references:]
+
+    def projected(systems: Array) -> Array:
+        return np.asarray(projected_energy(systems).reshape(len(systems), -1, channels).sum(-1))
+
+    own = [slice(row, row + channels) for row in range(0, rows, channels)]
+    target = projected(np.stack([np.dstack([correlations[k, :, k], correlations[k, :, rows:]]) for k in own]))
+    explained = projected(correlations[None]) if references > 1 else target
+    scaled = overlap**2 / np.where(true > 0, true, 1)
+    decibels = {
+        "sdr": ratio(target, whole - target),
+        "sir": ratio(target, explained - target),
+        "sar": ratio(explained, whole - explained).repeat(references, 0),
+        "si_sdr": ratio(scaled, whole - scaled),
+    }
+    if images:  # Here the reference itself is the aim, and the filter that the target forgives is spatial distortion.
+        decibels["sdr"] = ratio(true, whole - 2 * overlap + true)
+        decibels["isr"] = ratio(true, target - 2 * overlap + true)
+    return Measures(decibels, inner[:, :references], whole)
+
+
+def ratio(wanted: Array, unwanted: Array) -> Array:
+    """In dB, within the ceiling and the floor. Rounding can leave an energy just under zero."""
+    tiny = np.finfo(float).tiny
+    decibels = 10 * (np.log10(np.maximum(wanted, tiny)) - np.log10(np.maximum(unwanted, tiny)))
+    return np.asarray(np.where(wanted > 0, decibels, -CEILING).clip(-CEILING, CEILING))
+
+
+def dependent(gram: Array, noise: Array) -> list[int]:
+    """The references that are a copy or a weighted sum of each other, to within 60 dB or their `noise` energy."""
+    sounding = np.flatnonzero(np.diag(gram))
+    energy = np.diag(gram)[sounding]
+    strengths, axes = np.linalg.eigh(gram[np.ix_(sounding, sounding)] / np.sqrt(np.outer(energy, energy)))
+    vanishing = strengths < np.clip((noise[sounding] / energy) @ axes**2, 1e-6, 1e-3)
+    return [int(k) for k in sounding[np.sum(axes[:, vanishing] ** 2, axis=1) > 1e-6]]

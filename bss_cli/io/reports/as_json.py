@@ -1,0 +1,117 @@
+"""An evaluation as JSON, and back."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bss_cli.core.scoring.results import CEILING, IMPROVED, LABELS, Evaluation, Item, Means, Scores, Source, scores_of
+from bss_cli.errors import OptionError
+from bss_cli.options.declare import shown
+from bss_cli.version import __version__
+
+FORMAT = 1
+Json = dict[str, Any]
+
+
+def render(evaluation: Evaluation, ascii_only: bool = False) -> str:
+    failures = evaluation.failures
+    document = {
+        "format": FORMAT,
+        "version": __version__,
+        "metric": evaluation.metric,
+        "taps": evaluation.taps,
+        "channel": evaluation.channel,
+        "trim": evaluation.trim,
+        "ceiling": CEILING,
+        "items": [_item(item) for item in evaluation.items],
+        **_means(evaluation.mean, evaluation.metric),
+        "gate": None if failures is None else {"passed": not failures, "failures": list(map(asdict, failures))},
+    }
+    return json.dumps(document, indent=1, allow_nan=False, ensure_ascii=ascii_only) + "\n"
+
+
+def scores_json(item: Item) -> Json:
+    """An item that stands alone, as in a separation's report."""
+    return {"metric": item.metric, "taps": item.taps, "ceiling": CEILING, **_item(item)}
+
+
+def _item(item: Item) -> Json:
+    return {
+        "name": item.name,
+        **({"error": item.error} if item.error else {}),
+        "sample_rate": item.sample_rate,
+        "samples": item.samples,
+        "paired_by": item.paired_by,
+        "sources": [_source(source, item.metric) for source in item.sources],
+        **_means(item.mean, item.metric),
+        "spare": list(item.spare),
+        "notes": list(item.notes),
+    }
+
+
+def _source(source: Source, metric: str) -> Json:
+    return {
+        "reference": source.reference,
+        "estimate": source.estimate,
+        "channel": source.channel,
+        **_values(source.scores, scores_of(metric)),
+        **({"reason": source.reason} if source.reason else {}),
+        **_against_mixture(source, metric),
+    }
+
+
+def _means(mean: Means, metric: str) -> Json:
+    return {"mean": _values(mean.scores, scores_of(metric)) | _against_mixture(mean, metric), "left_out": mean.left_out}
+
+
+def _against_mixture(scored: Source | Means, metric: str) -> Json:
+    if not (scored.mixture and scored.improvement):
+        return {}
+    return {"mixture": _values(scored.mixture, scores_of(metric)), "improvement": _values(scored.improvement, IMPROVED)}
+
+
+def _values(scores: Scores, names: Iterable[str]) -> Json:
+    return {name: scores[name] for name in names}
+
+
+def read_baseline(path: Path) -> Evaluation:
+    try:
+        document = json.loads(path.read_bytes())
+        if document["format"] != FORMAT:
+            raise ValueError(f"its format is {shown(document['format'])}, and this release reads {FORMAT}")
+        metric, taps = document["metric"], document["taps"]
+        items = tuple(item_from_json({"metric": metric, "taps": taps, **item}) for item in document["items"])
+        return Evaluation(metric, taps, document.get("channel"), document.get("trim", False), items)
+    except OSError as error:
+        raise OptionError("baseline", f"{path} cannot be read ({error.strerror})") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise OptionError("baseline", f"{path} is not a JSON report of bss evaluate: {cause}") from None
+
+
+def item_from_json(item: Mapping[str, Any]) -> Item:
+    """The inverse of `scores_json`. Means are worked out again from the sources."""
+    sources = tuple(
+        Source(
+            source["reference"],
+            source["estimate"],
+            _scores(source),
+            source.get("channel"),
+            source.get("reason"),
+            _scores(source["mixture"]) if source.get("mixture") else None,
+        )
+        for source in item["sources"]
+    )
+    optional: Json = {key: item.get(key) for key in ("paired_by", "sample_rate", "samples", "error")}
+    optional |= {key: tuple(item.get(key, ())) for key in ("spare", "notes")}
+    return Item(str(item["name"]), item["metric"], item["taps"], sources, **optional)
+
+
+def _scores(values: Mapping[str, Any]) -> Scores:
+    for name in LABELS:
+        if (value := values.get(name)) is not None and not (type(value) in (int, float) and math.isfinite(value)):
+            raise ValueError(f"a {name} of {shown(value)} is not a number")
+    return Scores(**{name: values.get(name) for name in LABELS})

@@ -1,0 +1,48 @@
+"""Scores for the screen."""
+
+from collections.abc import Sequence
+from unicodedata import combining, east_asian_width
+
+from bss_cli.core.scoring.results import LABELS, Evaluation, Item, means, scores_of
+from bss_cli.io.reports.tables import Table, about, counted, decibels, how_scored, left_out_remark, score_table
+
+
+def item_table(item: Item) -> str:
+    title = f"{item.name}: " if item.name else ""
+    return f"{title}scores in dB; {about(item)}\n{_aligned(score_table([item]))}"
+
+
+def evaluation_table(evaluation: Evaluation) -> str:
+    items = [item for item in evaluation.items if item.sources]
+    if len(items) < 2:
+        return "".join(map(item_table, items))
+    return f"{counted(len(items), 'item')}: scores in dB; {how_scored(evaluation)}\n{_aligned(score_table(items))}"
+
+
+def mean_line(items: Sequence[Item]) -> str:
+    sources = [source for item in items for source in item.sources]
+    mean = means(sources, items[0].metric)
+    parts = [f"{LABELS[score]} {decibels(mean.scores[score])}" for score in scores_of(items[0].metric)]
+    if mean.improvement:
+        parts.append(f"SDRi {decibels(mean.improvement.sdr)}")
+    lacking = f"; {left_out_remark(mean.left_out, len(sources))}" if mean.left_out else ""
+    return f"mean of {counted(len(items), 'item')}, in dB: {', '.join(parts)}{lacking}"
+
+
+def _aligned(table: Table) -> str:
+    rows = [[" ".join(cell.splitlines()) for cell in row] for row in (table.head, *table.rows, *table.means)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        space = " " * (widths[column] - _width(cell))
+        return cell + space if column < table.names else space + cell
+
+    lines = ["  ".join(padded(*each) for each in enumerate(row)).rstrip() for row in rows]
+    return "\n".join(lines + table.remarks)
+
+
+def _width(text: str) -> int:
+    """In columns of a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(letter) else 2 if east_asian_width(letter) in "WF" else 1 for letter in text)
