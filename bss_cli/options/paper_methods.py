@@ -16,25 +16,32 @@ def iterations_option(default: int) -> int:
     return option(default, "Most iterations of the fit.", metavar="N", low=1, high=100_000)
 
 
+def _window_ms(default: float) -> float:
+    return option(default, "Length of each covariance's window in milliseconds.", metavar="MS", low=1, high=4096)
+
+
 @dataclass(frozen=True)
 class HadamardOptions(Options):
-    pass
+    window_ms: float = _window_ms(4.0)
+    iterations: int = iterations_option(50)
 
 
 @dataclass(frozen=True)
 class KullbackOptions(Options):
-    pass
+    window_ms: float = _window_ms(20.0)
+    iterations: int = iterations_option(2000)
 
 
 @dataclass(frozen=True)
 class JacobiOptions(Options):
-    pass
+    window_ms: float = _window_ms(40.0)
+    iterations: int = iterations_option(100)
 
 
 @dataclass(frozen=True)
 class SpectralOptions(Options):
     frame_ms: float = frame_ms_option(64.0)
-    iterations: int = iterations_option(200)
+    iterations: int = iterations_option(100)
 
 
 @dataclass(frozen=True)

@@ -69,5 +69,17 @@ def window_covariances(problem: Problem, white: Whitening, window_ms: float, ove
     return sampled_blocks(problem, white, size, max(size // overlap, 1), describe)[0]
 
 
+def diagonals(w: Array, covariances: Array) -> Array:
+    """`(blocks, sources)`: the power of each output of `w`."""
+    rows = (w[:, :, None] * w[:, None]).reshape(len(w), -1)
+    return np.asarray(covariances.reshape(len(covariances), -1) @ rows.T)
+
+
+def hadamard_cost(covariances: Array) -> Callable[[Array], float]:
+    """Mansour's eq. 5 as a function of W, averaged over blocks: zero only if no block has correlated outputs."""
+    fixed = np.linalg.slogdet(covariances)[1].mean()
+    return lambda w: float(np.log(diagonals(w, covariances)).sum(1).mean() - 2 * np.linalg.slogdet(w)[1] - fixed)
+
+
 def report_iteration(problem: Problem, done: int, most: int) -> None:
     problem.progress(READING + (1 - READING) * done / most)

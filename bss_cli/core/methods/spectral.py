@@ -16,11 +16,12 @@ from bss_cli.options.paper_methods import SpectralOptions
 
 BINS = 4  # a tile is this many bins of one frame
 EMPTY = 1e-4  # the weakest bands are empty, up to this share of the power
-QUIET = 0.2  # share of the tiles that the search for the noise starts from
+QUIET = 0.05  # share of the tiles that the search for the noise starts from
 MOST_NOISE = 0.5  # of the power in any direction; what is steady and louder than that is a source
 GATE = 2  # a tile under this many times the noise is noise
-FLOOR = 3  # no variance is under this many times the noise
-TOLERANCE = 1e-6  # on the leak that an iteration moves between sources
+FLOOR = 2  # no variance is under this many times the noise
+CLEAR = 100  # a source this many times over that floor has half of its full weight
+TOLERANCE = 1e-5  # on the leak that an iteration moves between sources
 
 
 def fit(problem: Problem, options: SpectralOptions) -> Fit:
@@ -37,19 +38,19 @@ def fit(problem: Problem, options: SpectralOptions) -> Fit:
 
 
 def _projection_sweep(w: Array, signal: Array, noise: Array) -> tuple[Array, float]:
-    """Each row in turn made uncorrelated with the others, in the tiles where its source is quiet; and w's cost."""
+    """Each output in turn made uncorrelated with every other, in the tiles that show a leak best; and w's cost."""
     count, tiles = len(w), len(signal)
-    floor = FLOOR * np.einsum("ni,ij,nj->n", w, noise, w)
-    variance = np.maximum((w[:, :, None] * w[:, None]).reshape(count, -1) @ signal.T, 0) + floor[:, None]
-    cost = np.log(variance).sum() / tiles - 2 * np.linalg.slogdet(w)[1]
-    weights, mixing = 1 / variance, np.linalg.inv(w)
-    # The floor joins the covariances as noise that is already separated: it moves no solution, and keeps them definite.
-    weighted = (weights @ signal).reshape(count, count, count) + weights.sum(1)[:, None, None] * (
-        mixing * floor @ mixing.T
-    )
+    floor = FLOOR * np.einsum("ni,ij,nj->n", w, noise, w)[:, None]
+    power = np.maximum((w[:, :, None] * w[:, None]).reshape(count, -1) @ signal.T, 0)
+    cost = np.log(power + floor).sum() / tiles - 2 * np.linalg.slogdet(w)[1]
+    # A leak from j into n shows where n is quiet and j stands clear of the noise.
+    quiet, clear = 1 / (power + floor), (power + floor) / (power + CLEAR * floor)
+    weights, mixing = (quiet[:, None] * clear).reshape(-1, tiles), np.linalg.inv(w)
+    # The floor returns as noise that is already separated: it moves no solution, and keeps the covariances definite.
+    weighted = weights @ signal + np.outer(weights.sum(1), mixing @ (floor * mixing.T))
     w = w.copy()
-    for n, unit in enumerate(np.eye(count)):
-        row = np.linalg.solve(w @ weighted[n], unit)
+    for n, covariances in enumerate(weighted.reshape((count,) * 4)):
+        row = np.linalg.solve(np.einsum("ji,jim->jm", w, covariances), np.eye(count)[n])
         w[n] = row / np.copysign(np.linalg.norm(row), row @ w[n])
     return w, float(cost)
 
@@ -77,17 +78,23 @@ def _tile_covariances(problem: Problem, white: Whitening, frame_ms: float) -> Ar
 
 
 def _without_noise(covariances: Array) -> tuple[Array, Array]:
-    """The tiles that stand out of the noise, less the noise; and its covariance.
+    """The louder half of the tiles, less the noise; and the noise's covariance.
 
     Tiles are measured against the noise itself, so that choosing the quiet ones does not bend its shape.
     """
     count = round(covariances.shape[1] ** 0.5)
     level = covariances @ np.eye(count).ravel()
-    quiet = level <= np.sort(level)[int(QUIET * len(level))]
+    quiet = level <= _quantile(level, QUIET)
     for _ in range(4):
         values, vectors = np.linalg.eigh((quiet @ covariances / max(quiet.sum(), 1)).reshape(count, count))
         values = np.clip(values, 1e-12, MOST_NOISE)
         level = covariances @ (vectors / values @ vectors.T).ravel() / count
         quiet = level < GATE
     noise = vectors * values @ vectors.T
-    return covariances[level >= min(GATE, level.mean())] - noise.ravel(), noise
+    return covariances[level >= _quantile(level, 0.5)] - noise.ravel(), noise
+
+
+def _quantile(values: Array, share: float) -> float:
+    """`np.quantile` imports `numpy.ma`, which takes as long as a short fit."""
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank])
