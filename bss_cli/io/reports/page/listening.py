@@ -1,0 +1,127 @@
+"""An item's audio for the page. It is embedded while there is room, so that the page can travel, and else linked."""
+
+import io
+import os
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+import soundfile as sf
+
+from bss_cli.core.recording import Array, Recording
+from bss_cli.io.audio import AudioFile
+from bss_cli.io.reports.page.spectrograms import COLUMNS, RANGE, frequency_ticks, picture, spectrogram, top_of_scale
+
+EMBEDDED_VALUES = 12_000_000  # samples times channels in a page: about 15 MB
+PICTURES = 150
+EXCERPT_SECONDS = 20
+
+Reader = Callable[[int, int], Array]
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One thing to listen to: the sum of some files, each by one channel (from 0) or by all."""
+
+    kind: str  # mixture, estimate or reference
+    label: str
+    caption: str
+    parts: Sequence[tuple[Path, int | None]]
+    link: Path | None  # a file that a browser can play in its place
+
+
+@dataclass(frozen=True)
+class View:
+    """A stretch of time, with an address of audio and of a picture for each lane, where there is one."""
+
+    title: str
+    start: float
+    seconds: float
+    audio: list[str | None]
+    pictures: list[str] | None = None
+    scale: tuple[int, int] | None = None  # dB
+    frequencies: Sequence[tuple[str, float]] = ()
+
+
+class Listening:
+    """Gives each item its views, out of the room that one page has. Ask for the most wanted first."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._values, self._pictures = folder.resolve(), EMBEDDED_VALUES, PICTURES
+
+    def views(self, lanes: Sequence[Lane], samples: int, rate: int) -> list[View]:
+        linked = View("Whole recording", 0, samples / rate, [self._address(lane.link) for lane in lanes])
+        if self._pictures < len(lanes):
+            return [linked]
+        with ExitStack() as stack:
+            files = {path: stack.enter_context(AudioFile(path)) for path in {p for e in lanes for p, _ in e.parts}}
+            readers = [partial(_heard, [(files[path], channel) for path, channel in lane.parts]) for lane in lanes]
+            powers = [spectrogram(read, 0, samples, rate) for read in readers]
+            whole = self._drawn(linked, powers, rate)
+            room = self._values // sum(len(read(0, 1)) for read in readers)
+            if samples <= room:
+                return [replace(whole, audio=self._embedded(readers, 0, samples, rate))]
+            if (samples <= EXCERPT_SECONDS * rate and self._values < EMBEDDED_VALUES) or room < rate:
+                return [whole]
+            length = min(EXCERPT_SECONDS * rate, room)
+            start = _busiest(powers, length, samples)
+            title = f"Excerpt from {clock(start / rate)}"
+            excerpt = View(title, start / rate, length / rate, self._embedded(readers, start, start + length, rate))
+            excerpt = self._drawn(excerpt, [spectrogram(read, start, start + length, rate) for read in readers], rate)
+        return [whole, excerpt] if any(whole.audio) else [excerpt, whole]
+
+    def _address(self, path: Path | None) -> str | None:
+        return quote(os.fsencode(Path(os.path.relpath(path.resolve(), self._folder)).as_posix())) if path else None
+
+    def _drawn(self, view: View, powers: list[Array], rate: int) -> View:
+        self._pictures -= len(powers)
+        top = top_of_scale(powers)
+        pictures = [_data("image/jpeg", picture(power, top)) for power in powers]
+        return replace(view, pictures=pictures, scale=(top - RANGE, top), frequencies=frequency_ticks(rate))
+
+    def _embedded(self, readers: Sequence[Reader], start: int, stop: int, rate: int) -> list[str | None]:
+        """As FLAC, since a lossy codec would add artefacts of its own. One gain serves all, so levels compare."""
+        clips = [read(start, stop) for read in readers]
+        self._values -= sum(clip.size for clip in clips)
+        gain = 0.9 / (max(np.abs(clip).max() for clip in clips) or 1)
+        return [_data("audio/flac", _flac(gain * clip, rate)) for clip in clips]
+
+
+def _heard(parts: Sequence[tuple[Recording, int | None]], start: int, stop: int) -> Array:
+    """Mono or stereo."""
+
+    def part(file: Recording, channel: int | None) -> Array:
+        block = file.read(start, stop)
+        if channel is not None and channel < len(block):
+            return block[channel, None]
+        return block if len(block) <= 2 else block.mean(0, keepdims=True)
+
+    return np.nan_to_num(sum(part(*each) for each in parts), posinf=0, neginf=0)
+
+
+def _busiest(powers: Sequence[Array], length: int, samples: int) -> int:
+    """Where an excerpt holds the most of every lane, so that a source that seldom sounds is in it."""
+    width = max(COLUMNS * length // samples, 1)
+    held = [np.convolve(power.sum(0), np.ones(width), "valid") / power.sum() for power in powers if power.any()]
+    column = int(np.argmax(sum(np.log(share + 1e-6) for share in held)))
+    return min(column * samples // COLUMNS, samples - length)
+
+
+def _flac(clip: Array, rate: int) -> bytes:
+    encoded = io.BytesIO()
+    sf.write(encoded, np.rint(32767 * clip.T).astype(np.int16), rate, format="FLAC")
+    return encoded.getvalue()
+
+
+def _data(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
