@@ -24,6 +24,7 @@ def with_flags(declared: Mapping[str, Declared]) -> Callable[[F], F]:
         for each in reversed(list(declared.values())):
             if each.spec.flag:
                 function = _parameter(each)(function)
+        vars(function)["declared"] = declared  # for the reference tables
         return function
 
     return decorate

@@ -8,6 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from bss_cli.options.mix import RECIPE_FORMAT, MixOptions
 
@@ -18,7 +19,11 @@ def recipe_text(
     path: Path, name: str, inputs: Sequence[Path], filters: Path | None, settled: MixOptions, fingerprint: str
 ) -> str:
     folder = Path(os.path.realpath(path.parent))
-    values: dict[str, Any] = {"format": RECIPE_FORMAT, "name": name, "inputs": [_link(p, folder) for p in inputs]}
+    values: dict[str, Any] = {
+        "format": RECIPE_FORMAT,
+        "name": _quoted(name),
+        "inputs": [_link(p, folder) for p in inputs],
+    }
     if filters:
         values["filters"] = _link(filters, folder)
     values |= {key.replace("_", "-"): _rows(value) for key, value in settled.given().items()}
@@ -53,7 +58,12 @@ def _head(path: Path) -> bytes:
 def _link(path: Path, folder: Path) -> str:
     """Relative where the two share a folder, so that they can move together."""
     real = Path(os.path.realpath(path.parent), path.name)
-    return (Path(os.path.relpath(real, folder)) if real.parts[:2] == folder.parts[:2] else real).as_posix()
+    return _quoted((Path(os.path.relpath(real, folder)) if real.parts[:2] == folder.parts[:2] else real).as_posix())
+
+
+def _quoted(text: str) -> str:
+    """Only double quotes keep every odd character, such as a Unicode line break."""
+    return text if text.isprintable() else DoubleQuotedScalarString(text)
 
 
 def _rows(value: Any) -> Any:

@@ -140,7 +140,9 @@ def listed(value: Any) -> list[Any]:
 def refuse_decimal_commas(written: str) -> None:
     """In `1,5, 2` only the space tells a decimal comma from a separator, so do not guess."""
     if re.search(r",\s", written) and (tight := re.search(r"(?<![\w.])\d+,\d+(?![\w.])", written)):
-        raise ValueError(f"{shown(tight[0])} may be one number or two: write a point, or a space after the comma")
+        raise ValueError(
+            f"{shown(tight[0])} may be one number or two: write decimals with a point, and space lists evenly"
+        )
 
 
 def number(value: Any, kind: type = float, low: float | None = None, high: float | None = None) -> Any:

@@ -27,6 +27,7 @@ class Resampled(Recording):
         first = start // up - margin
         periods = fast_length(-(-stop // up) + margin - first)
         spectrum = np.fft.rfft(self._recording.read(first * down, (first + periods) * down))
-        bins = periods * min(up, down) // 2
-        gain = (1 - np.tanh((np.arange(bins) / bins - CUTOFF) / EDGE)) / 2 * up / down
-        return np.fft.irfft(spectrum[:, :bins] * gain, periods * up)[:, start - first * up : stop - first * up]
+        frequencies = 2 * np.fft.rfftfreq(periods * min(up, down))
+        gain = (1 - np.tanh((frequencies - CUTOFF) / EDGE)) / 2 * up / down
+        resampled = np.fft.irfft(spectrum[:, : len(gain)] * gain, periods * up)
+        return resampled[:, start - first * up : stop - first * up]
