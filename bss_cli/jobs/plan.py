@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bss_cli.errors import InputError, UsageError
-from bss_cli.io.layout import find_audio, is_folder, source_files
-from bss_cli.io.results import own_files
+from bss_cli.io.layout import PAGE, find_audio, is_folder, source_files
+from bss_cli.io.results import own_files, refuse_foreign
 from bss_cli.options.separate_files import FileOptions
 
 
@@ -72,6 +72,10 @@ def _refuse_read_only(output: Path) -> None:
 
 
 def _check_earlier_results(jobs: Sequence[Job], files: FileOptions) -> None:
+    if files.html:
+        for folder in (files.output / job.name for job in jobs):
+            if os.path.lexists(folder / PAGE):
+                refuse_foreign(folder, {PAGE} - own_files(folder))
     used = [(files.output / job.name, names) for job in jobs if (names := own_files(files.output / job.name))]
     if not used:
         return

@@ -10,7 +10,7 @@ from bss_cli.core.model import Progress
 from bss_cli.core.recording import Recording
 from bss_cli.core.separation import Separation, Summary, fit_separation
 from bss_cli.core.survey import check_size
-from bss_cli.errors import UsageError
+from bss_cli.errors import InputError, UsageError
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.layout import PAGE, REPORT, source_name, sources_for
 from bss_cli.io.results import Report, is_complete, own_files, read_report, staged, sweep
@@ -108,7 +108,10 @@ class Separator:
             from bss_cli.jobs.evaluate_item import score_stems
 
             channels = [output["channel"] for output in report["outputs"]]
-            item = score_stems(job.name.as_posix(), references, stems, channels, mixture, self.files)
+            try:
+                item = score_stems(job.name.as_posix(), references, stems, channels, mixture, self.files)
+            except InputError as error:
+                raise InputError(f"separated, but not scored: {error}") from error
             report = report | {"scores": scores_json(item)}
         if report != earlier or (self.files.html and PAGE not in own_files(folder)):
             with staged(folder, [REPORT, PAGE][: 1 + self.files.html], kept=[stem.name for stem in stems]) as stage:

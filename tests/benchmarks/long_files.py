@@ -1,0 +1,190 @@
+"""Memory, time and scores on long recordings, and one core against two. Linux only; needs the rooms extra.
+
+    python -m tests.benchmarks.long_files                 all of it: about 10 GB of scratch space, in TMPDIR
+    python -m tests.benchmarks.long_files length bleed    some parts, out of length, bleed and cores
+    python -m tests.benchmarks.long_files --minutes 2     a quick look; the other lengths shrink with it
+
+Every figure is of a whole `bss` process. The talk is the sample voices, or `--speech`, taking turns.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile as sf
+from scipy.optimize import linear_sum_assignment
+from scipy.signal import resample_poly
+
+from tests.voices import RATE, SAMPLES
+
+# A child's peak memory starts from its parent's, so a small process stands between this one and bss.
+METER = """
+import os, resource, subprocess, sys, time
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
+start = time.perf_counter()
+subprocess.run([sys.executable, "-m", "bss_cli", *sys.argv[2:], "-q"], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+"""
+SCENES = {  # talkers on two mics, how they are mixed, and the command that separates them
+    "matrix": (2, "--snr 40", "separate-sos"),
+    "panned": (3, "--mixing panned", "separate-underdetermined -n 3"),
+    "filters": (3, "--mixing fir --mics 2", "separate-underdetermined --filters data/filters"),
+    "room": (2, "--mixing room", "separate-sos"),
+    "crowded": (3, "--mixing room --mics 2", "separate-underdetermined -n 3"),
+}
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:7.1f} s {self.megabytes:5.0f} MB"
+
+
+def bss(words, cores=None):
+    meter = [sys.executable, "-c", METER, str(cores or os.cpu_count()), *words.split()]
+    return Cost(*map(float, subprocess.run(meter, check=True, stdout=subprocess.PIPE).stdout.split()))
+
+
+def load_speech(folder):
+    clips = [sf.read(path, always_2d=True) for path in sorted(folder.iterdir()) if path.suffix in (".flac", ".wav")]
+    speech = [resample_poly(clip[:, 0], RATE, rate) for clip, rate in clips]
+    return [0.05 * clip / clip.std() for clip in speech]
+
+
+def write_talk(speech, talkers, seconds):
+    """A dry file a talker: turns of 2 to 6 s that overlap a little. A shorter talk is the start of a longer one."""
+    random, samples = np.random.default_rng(0), int(seconds * RATE)
+    talk, start, talker = np.zeros((talkers, samples), np.float32), 0, 0
+    while start < samples:
+        voice, length = speech[talker % len(speech)], int(random.uniform(2, 6) * RATE)
+        turn = np.take(voice, random.integers(len(voice)) + np.arange(length), mode="wrap")
+        turn *= np.minimum(np.hanning(length) * 1000, 1) * random.uniform(0.6, 1)
+        talk[talker, start : start + length] += turn[: samples - start]
+        start += length - int(random.uniform(0, 1) * RATE)
+        talker = (talker + (1 if start < 20 * RATE else random.integers(1, talkers))) % talkers
+    for number, dry in enumerate(talk):
+        sf.write(f"dry{number}.wav", dry, RATE, "FLOAT")
+    return " ".join(f"dry{number}.wav" for number in range(talkers))
+
+
+def mix_scene(speech, scene, seconds):
+    talkers, mixing, _ = SCENES[scene]
+    for folder in ("data", "separated"):
+        shutil.rmtree(folder, ignore_errors=True)
+    return bss(f"mix {write_talk(speech, talkers, seconds)} {mixing}")
+
+
+def score(window_seconds):
+    """The mean SDR that `evaluate` gave, and how many windows would pair stems and talkers another way."""
+    item = json.loads(Path("scores.json").read_text())["items"][0]
+    size = int(window_seconds * RATE)
+    pairs = [
+        zip(
+            sf.blocks(f"data/references/mix/{source['reference']}", size, always_2d=True),
+            sf.blocks(f"separated/mix/{source['estimate']}", size),
+            strict=True,
+        )
+        for source in item["sources"]
+    ]
+    swaps = 0
+    for window in zip(*pairs, strict=True):
+        heard = [image[:, source["channel"] - 1] for (image, _), source in zip(window, item["sources"], strict=True)]
+        errors = [[np.sum((true - stem) ** 2) for _, stem in window] for true in heard]
+        swaps += linear_sum_assignment(errors)[1].tolist() != list(range(len(window)))
+    return item["mean"]["sdr"], swaps
+
+
+def length(speech, options):
+    seconds = 60 * options.minutes
+    short, tenth = max(seconds / 30, min(seconds / 10, 20)), seconds / 10
+    print(f"16 kHz stereo: {tenth / 60:g} minutes | {options.minutes:g} minutes | ratios of time and memory")
+    for scene in options.scenes:
+        costs, scores = {}, {}
+        for duration in (short, tenth, seconds):
+            costs[duration] = {
+                "mix": mix_scene(speech, scene, duration),
+                "separate": bss(f"{SCENES[scene][2]} data/mixtures"),
+                "evaluate": bss("evaluate data/references separated --report scores.json"),
+            }
+            scores[duration] = score(short)
+        for command, long in costs[seconds].items():
+            brief = costs[tenth][command]
+            ratios = f"{long.seconds / brief.seconds:5.1f}x {long.megabytes / brief.megabytes:5.2f}x"
+            print(f"  {scene:8} {command:9} {brief} | {long} | {ratios}")
+        (sdr, swaps), windows = scores[seconds], int(np.ceil(seconds / short))
+        print(
+            f"  {scene:8} SDR {sdr:.1f} dB, against {scores[short][0]:.1f} dB for the first {short:g} s alone; "
+            f"sources swap in {swaps} of {windows} windows of that length",
+            flush=True,
+        )
+
+
+def bleed(speech, options):
+    """Two minutes of a podcast, repeated: the references of a whole hour would take 11 GB."""
+    seconds = min(120, 30 * options.minutes)
+    bss(f"mix {write_talk(speech, 4, seconds)} --mixing room --close-mics --rate 48000 -o podcast")
+    mixture, rate = sf.read("podcast/mixtures/mix.wav", dtype="float32")
+    repeats = round(60 * options.minutes / seconds)
+    for number, track in enumerate(mixture.T):
+        with sf.SoundFile(f"track{number}.wav", "w", rate, 1, "PCM_24") as file:
+            for _ in range(repeats):
+                file.write(track)
+    cost = bss("separate-sos --tracks track0.wav track1.wav track2.wav track3.wav --method bleed -o podcast/stems")
+    ratios = []
+    for k in range(4):
+        true = sf.read(f"podcast/references/mix/source_{k + 1}.wav")[0][:, k]
+        stem = sf.read(f"podcast/stems/track0/source_{k + 1}.wav", start=-len(true))[0]
+        ratios.append([10 * np.log10(np.sum(true**2) / np.sum((true - x) ** 2)) for x in (mixture[:, k], stem)])
+    before, after = np.mean(ratios, 0)
+    print(f"bleed, four 48 kHz tracks of {repeats * seconds / 60:g} minutes: {cost}")
+    print(f"  SNR over the last {seconds:g} s: {before:.1f} dB on the tracks, {after:.1f} dB on the stems", flush=True)
+
+
+def cores(speech, options):
+    print(f"one core | two cores | speed-up; the best of {options.repeats} runs, taking turns")
+    for scene in options.scenes:
+        mix_scene(speech, scene, 10)
+        count = max(2, round(options.minutes))
+        for number in range(1, count):
+            shutil.copy("data/mixtures/mix.wav", f"data/mixtures/{number}.wav")
+            if Path("data/filters/mix").exists():
+                shutil.copytree("data/filters/mix", f"data/filters/{number}")
+        race(scene, f"{count} files of 10 s", options.repeats)
+        mix_scene(speech, scene, 20 * options.minutes)
+        race(scene, f"one file of {options.minutes / 3:.3g} minutes", options.repeats)
+
+
+def race(scene, work, repeats):
+    words = f"{SCENES[scene][2]} data/mixtures --overwrite"
+    one, two = np.min([[bss(words, count).seconds for count in (1, 2)] for _ in range(repeats)], 0)
+    print(f"  {scene:8} {work:26} {one:7.1f} s | {two:7.1f} s | {one / two:.2f}x", flush=True)
+
+
+def main():
+    parts = {part.__name__: part for part in (length, bleed, cores)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--scenes", nargs="+", choices=SCENES, default=list(SCENES))
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--speech", type=Path, default=SAMPLES / "voices", help="a folder with a file a talker")
+    options = parser.parse_args()
+    speech = load_speech(options.speech)
+    for name in options.parts:
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            parts[name](speech, options)
+
+
+if __name__ == "__main__":
+    main()
