@@ -17,7 +17,7 @@ from bss_cli.core.recording import Array, Recording
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.reports.page.spectrograms import COLUMNS, RANGE, frequency_ticks, picture, spectrogram, top_of_scale
 
-EMBEDDED_VALUES = 12_000_000  # samples times channels in a page: about 15 MB
+EMBEDDED_VALUES = 10_000_000  # samples times channels in a page: about 15 MB
 PICTURES = 150
 EXCERPT_SECONDS = 20
 

@@ -126,7 +126,9 @@ function startPlayer() {
 
 /** Items wait in templates, and only the one in the address is built, so a thousand cost little. */
 function showItem() {
-  const template = all("template").find((each) => `#${each.id}` === location.hash) ?? document.querySelector("template");
+  const items = all("template");
+  const asked = items.find((each) => `#${each.id}` === location.hash);
+  const template = asked ?? items.find((each) => each.content.querySelector("audio")) ?? items[0];
   current?.audio?.pause();
   document.getElementById("detail").replaceChildren(document.importNode(template.content, true));
   for (const link of all("#items a")) link.closest("tr").classList.toggle("shown", link.hash === `#${template.id}`);

@@ -1,0 +1,77 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.linalg import convolution_matrix
+from scipy.signal import resample
+
+from bss_cli.core.recording import ArrayRecording, Recording
+from bss_cli.core.scoring import projection
+from bss_cli.core.scoring.projection import LOADING, correlate, projected_energy
+from tests.scored import images
+from tests.voices import voices
+
+SAMPLES, TAPS = 4000, 64
+
+
+def plain_residual(references, estimates):
+    """What least squares on the delayed references leaves of each estimate, by QR and with no correlations."""
+    delayed = np.hstack([convolution_matrix(x / np.linalg.norm(x), TAPS) for x in references])
+    unknowns = delayed.shape[1]
+    loaded = np.vstack([delayed, LOADING**0.5 * np.eye(unknowns)])
+    triangle = np.linalg.qr(np.hstack([loaded, np.pad(estimates, ((0, 0), (0, TAPS - 1 + unknowns))).T]), mode="r")
+    return np.sum(triangle[unknowns:, unknowns:] ** 2, axis=0)
+
+
+def references_of(kind):
+    speech = voices(2, 1)[:, 8000 : 8000 + SAMPLES]
+    fade = np.hanning(SAMPLES)
+    narrow = resample(speech[:, ::3], SAMPLES, axis=1) * fade
+    return {
+        "speech": speech,
+        "empty top band": narrow,
+        "panned": np.vstack([0.3 * speech, 0.8 * speech]).astype(np.float32).astype(float),
+        "anti-phase": np.vstack([speech, -speech]),
+        "filtered images": images(narrow).reshape(4, -1),
+        "sines": np.sin(np.outer([0.1, 0.37], np.arange(SAMPLES))) * fade,
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["speech", "empty top band", "panned", "anti-phase", "filtered images", "sines"])
+def test_the_recursion_agrees_with_least_squares_down_to_the_ceiling(kind):
+    references = references_of(kind)
+    noise = np.random.default_rng(0).standard_normal(SAMPLES) * references[0].std()
+    estimates = references[0] + 0.3 * references[1] + np.outer([1, 1e-2, 1e-5], noise)
+    correlations, energy = correlate(ArrayRecording(np.vstack([references, estimates]), 1), len(references), TAPS)
+    residual = energy[len(references) :] - projected_energy(correlations[None])[0]
+    assert 10 * np.log10(residual / plain_residual(references, estimates)) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("taps", [1, 2, 100])
+@pytest.mark.parametrize("block", [1, 1 << 19])
+def test_correlations_are_the_plain_sums_at_any_block_size(taps, block, monkeypatch):
+    monkeypatch.setattr(projection, "BLOCK_VALUES", block)
+    x = np.random.default_rng(0).standard_normal((3, 20_011))
+    correlations, energy = correlate(ArrayRecording(x, 1), 2, taps)
+    plain = np.stack([x[:2, : x.shape[1] - lag] @ x[:, lag:].T for lag in range(taps)], axis=1)
+    np.testing.assert_allclose(correlations, plain, atol=1e-9)
+    np.testing.assert_allclose(energy, np.sum(x**2, axis=1))
+
+
+class Endless(Recording):
+    def __init__(self, samples):
+        self.rate, self.channels, self.samples = 16_000, 4, samples
+
+    def _read(self, start, stop):
+        return np.ones((4, stop - start))
+
+
+def test_memory_does_not_grow_with_length():
+    def peak(samples):
+        tracemalloc.start()
+        correlate(Endless(samples), 2, 512)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(4_000_000) < 1.1 * peak(400_000)

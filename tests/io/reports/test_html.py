@@ -1,0 +1,174 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from bss_cli.core.scoring.results import Evaluation, Scores
+from bss_cli.io import reports
+from bss_cli.io.matching import match
+from bss_cli.io.reports.as_html import evaluation_html
+from bss_cli.io.reports.page import listening, spectrograms
+from bss_cli.jobs.evaluate_item import score_files
+from bss_cli.options.evaluate import CompareOptions
+from tests.scored import save, save_item, spoiled
+from tests.voices import SAMPLES, voices
+
+NAME = "=1+1 <b>&| é#%"
+SOUNDING = "[...document.querySelectorAll('audio')].filter(audio => !audio.paused)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. Any console error, or any request for more than a local file, fails the test."""
+    page, faults = browser.new_page(), []
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+
+    def go(path):
+        page.goto(Path(path).resolve().as_uri())
+        return page
+
+    go.faults = faults
+    yield go
+    page.close()
+    assert not faults
+
+
+def heard_past(page, seconds):
+    """Waits until the one lane that sounds is past a time, and gives its label."""
+    page.wait_for_function(f"() => {SOUNDING}.length == 1 && {SOUNDING}[0].currentTime > {seconds}", timeout=10_000)
+    return page.evaluate(f"{SOUNDING}[0].parentElement.querySelector('b').textContent")
+
+
+def first_column(page):
+    return page.locator("#items tbody tr:not([hidden]) a").all_text_contents()
+
+
+def test_a_separation_plays_anywhere_and_switching_keeps_the_position(bss, visit):
+    bss("separate-sos", SAMPLES / "mixtures/matrix.wav", "--references", SAMPLES / "references", "--html")
+    shutil.move("separated/matrix/report.html", "alone.html")
+    page = visit("alone.html")
+    page.click(".play")
+    assert heard_past(page, 0.3) == "matrix.wav"
+    page.click(".play")
+    position = page.evaluate("current.position")
+    assert page.evaluate("document.querySelectorAll('.lane button')[2].click(), current.position") == pytest.approx(
+        position, abs=0.01
+    )
+    assert heard_past(page, position + 0.05) == "source_2.wav"
+    page.keyboard.press("2")
+    assert heard_past(page, position + 0.05) == "source_1.wav"
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [spectrograms.COLUMNS] * 4
+    expect(page.locator("main")).to_contain_text("auto chose spectral")
+    expect(page.locator("polyline")).to_be_visible()
+    expect(page.locator(".scores tbody tr")).to_have_count(3)
+
+
+def test_a_batch_sorts_filters_opens_items_and_fits_a_phone(bss, visit):
+    for name, leak in (("a", 0.01), (NAME, 0.5), ("c", 0.1)):
+        save_item(name, leak)
+    bss("evaluate", "refs", "ests", "--taps", 16, "--min-sdr", 12, "--report", "x.html", code=3)
+    page = visit("x.html")
+    assert first_column(page) == [NAME, "c", "a"]
+    expect(page.locator("#detail h2")).to_have_text(NAME)
+    expect(page.locator("#detail ul.problems")).to_contain_text("under the minimum of 12")
+    expect(page.locator(".bars")).to_have_count(3)
+    for order in ([NAME, "c", "a"], ["a", "c", NAME]):
+        page.click("#items th:has-text('SIR')")
+        assert first_column(page) == order
+    page.fill("#filter", "C")
+    assert first_column(page) == ["c"]
+    page.click("#items tbody tr:not([hidden]) td:last-child")
+    expect(page.locator("#detail h2")).to_have_text("c")
+    page.click(".play")
+    assert heard_past(page, 0.05) == "sum of references"
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_long_audio_is_linked_with_an_embedded_excerpt(bss, visit, monkeypatch):
+    monkeypatch.setattr(listening, "EMBEDDED_VALUES", 5 * 40_000)
+    monkeypatch.setattr(spectrograms, "IN_ONE_READ", 50_000)
+    save_item(NAME, seconds=12)
+    bss("evaluate", "refs", "ests", "--taps", 16, "--mixtures", "mixes", "--report", "out/x.html")
+    page = visit("out/x.html")
+    page.locator(".strip").nth(1).click()
+    assert heard_past(page, 6.05) == "source_2.wav"
+
+    shutil.move("out/x.html", "moved.html")
+    visit("moved.html").click(".play")
+    expect(page.locator("[role=alert]").first).to_contain_text("linked, not embedded")
+    page.click(".tabs button:has-text('Excerpt')")
+    page.locator(".play").last.click()
+    assert heard_past(page, 0.05) == f"{NAME}.wav"
+    assert all("ERR_FILE_NOT_FOUND" in fault for fault in visit.faults)
+    visit.faults.clear()
+
+
+def test_a_thousand_items_make_a_small_page_and_the_last_still_plays(bss, visit, monkeypatch):
+    monkeypatch.setattr(listening, "PICTURES", 10)
+    save_item("talk")
+    (files,), _ = match(Path("refs"), Path("ests"), Path("mixes"), None)
+    item = score_files(files, CompareOptions(taps=16))
+    sources = [tuple(replace(source, scores=Scores(sdr=k / 10)) for source in item.sources) for k in range(1000)]
+    items = tuple(replace(item, name=f"item {k}", sources=each) for k, each in enumerate(sources))
+    everything = [replace(files, name=each.name) for each in items]
+    text = evaluation_html(Evaluation("sources", 16, None, False, items), everything, Path())
+    assert len(text) < 5e6
+    Path("x.html").write_bytes(text.encode())
+    page = visit("x.html")
+    page.click("#items a:text-is('item 999')")
+    expect(page.locator("#detail h2")).to_have_text("item 999")
+    expect(page.locator("audio")).to_have_count(5)
+    page.click(".play")
+    assert heard_past(page, 0.05) == "talk.wav"
+
+
+def test_two_files_play_by_channel(bss, visit):
+    save("true.wav", voices(2, 1))
+    save("found.wav", spoiled(voices(2, 1))[::-1])
+    bss("evaluate", "true.wav", "found.wav", "--taps", 16, "--report", "x.html")
+    page = visit("x.html")
+    page.keyboard.press("2")
+    assert heard_past(page, 0.05) == "channel 2"
+
+
+def test_a_batch_of_separations_has_an_index_that_leads_to_each_page(bss, visit):
+    for name in ("a", NAME):
+        save(f"in/{name}.wav", spoiled(voices(2, 2), 0.5, 0))
+    bss("separate-sos", "in", "--html", "--method", "spectral")
+    page = visit("separated/index.html")
+    page.get_by_role("link", name=NAME).click()
+    expect(page.locator("h1")).to_have_text(f"{NAME}.wav")
+
+
+def test_spectrograms_share_one_scale_in_db_of_full_scale():
+    def sine(level):
+        return spectrograms.spectrogram(
+            lambda a, b: level * np.sin(np.pi / 32 * np.arange(a, b))[None], 0, 16_000, 16_000
+        )
+
+    loud, quiet = sine(1), sine(0.01)
+    assert 10 * np.log10([loud.max(), quiet.max()]) == pytest.approx([0, -40], abs=0.1)
+    assert spectrograms.top_of_scale([quiet, loud]) == 0
+    height = loud.mean(1).argmax() / spectrograms.ROWS
+    assert height == pytest.approx(dict(spectrograms.frequency_ticks(16_000))["250 Hz"], abs=0.02)
+
+
+def test_a_missing_extra_is_named_before_any_work(bss, monkeypatch):
+    monkeypatch.setattr(reports, "find_spec", lambda package: None)
+    save_item("talk")
+    result = bss("evaluate", "refs", "ests", "--report", "x.html", code=2)
+    assert ("[plots]" in result.stderr, result.stdout) == (True, "")
