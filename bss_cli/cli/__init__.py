@@ -6,16 +6,16 @@ from typing import Any, NoReturn
 
 import click
 
-from bss_cli.cli.terminal import Terminal
 from bss_cli.errors import BssError, InputError
 from bss_cli.version import __version__
 
 INTERRUPTED = 130
+# Each command's module and summary, so that `bss --help` need load none of them.
 COMMANDS = {
-    "mix": ("mix", "mix"),
-    "separate-sos": ("separate", "separate_sos"),
-    "separate-underdetermined": ("separate", "separate_underdetermined"),
-    "evaluate": ("evaluate", "evaluate"),
+    "mix": ("mix", "Make test mixtures and their references."),
+    "separate-sos": ("separate", "Separate up to as many sources as channels."),
+    "separate-underdetermined": ("separate", "Separate any number, blind or with known filters."),
+    "evaluate": ("evaluate", "Score estimates, and gate on the scores."),
 }
 
 
@@ -30,9 +30,14 @@ class _Bss(click.Group):
 
         if cmd_name not in COMMANDS:
             return None
-        module, name = COMMANDS[cmd_name]
-        command: click.Command = getattr(import_module(f"bss_cli.cli.{module}"), name)
+        module, summary = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"bss_cli.cli.{module}"), cmd_name.replace("-", "_"))
+        command.short_help = summary
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
@@ -56,6 +61,8 @@ class _Bss(click.Group):
 
 
 def _fail(error: BssError) -> NoReturn:
+    from bss_cli.cli.terminal import Terminal
+
     Terminal().error(str(error))
     sys.exit(error.exit_code)
 
@@ -65,9 +72,13 @@ def _fail(error: BssError) -> NoReturn:
 def bss() -> None:
     """Pull simultaneous voices or instruments apart from a multichannel recording.
 
+    `bss COMMAND --help` lists a command's options.
+
     \b
-    Example:
+    Examples:
       bss separate-sos room.wav
+      bss separate-underdetermined stereo.wav --sources 3
+      bss evaluate references/ separated/
     """
 
 

@@ -19,7 +19,7 @@ DECLARED = MixOptions.declared() | MixFileOptions.declared()
 SHOWN_NOTES = 5  # of a data set, whose every mixture may have some
 
 
-@click.command(short_help="Make test mixtures, with their references, from clean sources.")
+@click.command()
 @with_flags(DECLARED)
 def mix(**flags: Any) -> None:
     """Mix clean sources, and write the mixture, references, dry sources, filters and a recipe that repeats it.

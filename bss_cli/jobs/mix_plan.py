@@ -11,6 +11,7 @@ from bss_cli.errors import InputError, OptionError, UsageError
 from bss_cli.io.layout import find_audio, is_folder, sources_for
 from bss_cli.io.mixtures import MixtureFiles
 from bss_cli.jobs.mix import MixJob
+from bss_cli.options.limits import MAX_SOURCES
 from bss_cli.options.mix import DRAWN_SOURCES, MixFileOptions, MixOptions
 
 Draw = tuple[str, list[Path], MixOptions]  # a mixture's name, sources and options
@@ -25,7 +26,11 @@ def plan_mixtures(options: MixOptions, files: MixFileOptions) -> tuple[list[MixJ
     if files.count:
         talkers = _talkers(found) if len(found) > 1 and all(map(is_folder, files.inputs)) else _talkers_below(inputs)
         notes.append(_describe(talkers))
+        if (spare := MixtureFiles(files.output, _numbered(files.name, files.count + 1)).mixture).exists():
+            notes.append(f"{spare} and any after it are from an earlier, larger set, and stay as they are")
         draws = _draws(talkers, options, files)
+    elif len(inputs) > MAX_SOURCES:
+        raise UsageError(f"{len(inputs)} files is over the limit of {MAX_SOURCES} sources; to draw some, add --count")
     elif files.sources not in (None, len(inputs)):
         raise OptionError(
             "sources", f"is {files.sources}, but there are {len(inputs)} files; to draw some, add --count"
@@ -95,7 +100,11 @@ def _draws(talkers: list[list[Path]], options: MixOptions, files: MixFileOptions
         rng = stream(options.seed, f"mixture {number}")
         chosen = [talkers[k] for k in rng.choice(len(talkers), sources, replace=False)]
         paths = [utterances[rng.integers(len(utterances))] for utterances in chosen]
-        yield f"{files.name}_{number:04}", paths, replace(options, seed=int(rng.integers(2**32)))
+        yield _numbered(files.name, number), paths, replace(options, seed=int(rng.integers(2**32)))
+
+
+def _numbered(name: str, number: int) -> str:
+    return f"{name}_{number:04}"
 
 
 def _refuse_collisions(jobs: Sequence[MixJob], inputs: Iterable[Path], files: MixFileOptions) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bss_cli.errors import OptionError
+from bss_cli.errors import OptionError, UsageError
 from bss_cli.options.declare import Options, number, option, shown, text
 from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_ROOM_SOURCES, MAX_SOURCES
 from bss_cli.options.shapes import Range, Table, number_or_range, per_source, size, table
@@ -119,7 +119,7 @@ class MixOptions(Options):
         """Refuse what does not suit this many sources."""
         limit, where = (MAX_ROOM_SOURCES, " in a room") if self.mixing == "room" else (MAX_SOURCES, "")
         if sources > limit:
-            raise OptionError("sources", f"{sources} is over the limit of {limit} sources{where}")
+            raise UsageError(f"{sources} sources in one mixture is over the limit of {limit}{where}")
         for name in ("angles", "levels", "starts", "source_positions"):
             if isinstance(values := getattr(self, name), tuple) and len(values) != sources:
                 raise OptionError(

@@ -144,7 +144,7 @@ def test_filters_that_do_not_fit_are_refused_with_both_values(bss, words, cause)
         ("--matrix 1,2,3 --mics 2", "--mics: is 2, but matrix makes it 1"),
         ("--mixing panned --mics 3", "panned makes it 2"),
         ("--mixing room --close-mics --spacing 1", "does not go with close-mics"),
-        ("--mixing room --count 1 --sources 9", "limit of 8 sources in a room"),
+        ("--mixing room --count 1 --sources 9", "limit of 8 in a room"),
         ("--mixing room --rt60 3", "--rt60: 3 s is over the limit"),
         ("--mics 33", "limit of 32"),
         ("--snr nan", "not a number"),

@@ -67,7 +67,8 @@ def test_resume_keeps_what_is_complete_and_redoes_the_rest(bss):
     assert tree("data") == tree("unbroken")
     assert "5 done, 0 skipped" in bss(*words, 5, "--resume", "--snr", 20).stdout
     sf.write(Path("data/recipes", recipes()[0]["inputs"][0]), voices(1, 0.6)[0], RATE)
-    assert "1 done, 0 skipped" in bss(*words, 1, "--resume", "--snr", 20).stdout
+    result = bss(*words, 1, "--resume", "--snr", 20)
+    assert "1 done, 0 skipped" in result.stdout and "mix_0002.wav and any after it" in result.stderr
 
 
 def test_an_output_inside_the_corpus_is_not_drawn_from(bss):
