@@ -17,6 +17,7 @@ from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_SOURCES
 
 BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32, "ALAW": 12, "ULAW": 13}  # finest step
+COMPANDING_NOISE = 1e-3  # their steps grow with the signal, so two copies of one differ by up to this much power
 FORMATS = {"float32": ("FLOAT", 32), "pcm24": ("PCM_24", 24), "pcm16": ("PCM_16", 16)}
 WAV_LIMIT = 2**32 - 4096  # bytes of audio that leave room for a header
 UNKNOWN_LENGTH = 2**63 - 1  # as in a FLAC saved from a pipe
@@ -47,6 +48,7 @@ class AudioFile(Recording):
             self._file = file = stack.enter_context(_open(path))
             self.rate, self.channels, self.samples = file.samplerate, file.channels, file.frames
             self.resolution = 2.0 ** (1 - BITS[file.subtype]) if file.subtype in BITS else 0.0
+            self.relative_noise = COMPANDING_NOISE if file.subtype in ("ALAW", "ULAW") else 0.0
             self._dtype = "float64" if file.subtype in ("DOUBLE", "PCM_32", "ALAC_32") else "float32"
             if file.subtype not in (*BITS, "FLOAT", "DOUBLE") or file.frames == UNKNOWN_LENGTH:
                 self._decode(stack)

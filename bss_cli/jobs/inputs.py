@@ -18,6 +18,8 @@ from bss_cli.options.limits import MAX_CHANNELS
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
 
+HASHED_PIECE = 1 << 22  # bytes; a file is hashed in pieces so that threads can share it
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -40,14 +42,18 @@ def find_inputs(job: Job, files: FileOptions) -> Inputs:
 
 def fingerprint(inputs: Inputs, request: Request, encoding: str) -> str:
     """The same for two runs that give the same stems. It goes by content, so files may be moved, copied or touched."""
-    contents = {role: each(_digest, paths) for role, paths in vars(inputs).items()}
+    contents = {role: [_digests(path) for path in paths] for role, paths in vars(inputs).items()}
     decisive = [contents, request.command, asdict(request.options), dict(request.tuning), encoding]
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _digests(path: Path) -> list[str]:
+    def digest(start: int) -> str:
+        with path.open("rb") as file:
+            file.seek(start)
+            return hashlib.sha256(file.read(HASHED_PIECE)).hexdigest()
+
+    return each(digest, range(0, path.stat().st_size, HASHED_PIECE))
 
 
 @contextmanager
