@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
+from bss_cli.errors import OptionError
 from bss_cli.options.declare import Options, option
 
 T = TypeVar("T")
+MOST_COEFFICIENTS = 64
 
 
 def frame_ms_option(default: T) -> T:
@@ -46,14 +48,28 @@ class SpectralOptions(Options):
 
 @dataclass(frozen=True)
 class OracleOptions(Options):
-    pass
+    frame: int = option(128, "Winter's frame length T, in samples.", metavar="N", low=16, high=1024)
+    regulariser: float = option(
+        0.001, "Winter's sigma^2, as a share of a source's power.", metavar="X", low=1e-6, high=1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.frame % 2:
+            raise OptionError("frame", f"{self.frame} is odd, and frames overlap by half")
 
 
 @dataclass(frozen=True)
-class CepstralIcaOptions(Options):
-    pass
+class CepstralIcaOptions(OracleOptions):
+    coefficients: int = option(30, "Cepstral coefficients a source.", metavar="D", low=1, high=MOST_COEFFICIENTS)
+    iterations: int = iterations_option(50)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.coefficients > self.frame // 2:
+            raise OptionError("coefficients", f"{self.coefficients} is over half of the frame of {self.frame} samples")
 
 
 @dataclass(frozen=True)
-class CepstralMlOptions(Options):
+class CepstralMlOptions(CepstralIcaOptions):
     pass

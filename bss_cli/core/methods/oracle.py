@@ -1,0 +1,45 @@
+"""Winter et al.'s experiment E2: their MMSE estimator, given each true source's autocorrelation.
+
+It shows how well the estimator could do if its parameters were known, so it is a yardstick and not a separator.
+"""
+
+import numpy as np
+
+from bss_cli.core.dsp.framewise import FramewiseModel, read_frames, short_filters
+from bss_cli.core.model import Fit, Problem
+from bss_cli.core.recording import Array
+from bss_cli.options.paper_methods import OracleOptions
+
+
+def fit(problem: Problem, options: OracleOptions) -> Fit:
+    filters, frame, sources = short_filters(problem, options.frame), options.frame, problem.true_sources
+    assert sources
+
+    def estimate(numbers: range) -> Array:
+        correlations = autocorrelations(read_frames(sources, numbers, frame, margin=frame // 2))
+        return mmse(read_frames(problem.centred, numbers, frame), filters, correlations, options.regulariser)
+
+    return Fit(FramewiseModel(estimate, frame, (len(filters) * frame) ** 2), iterations=0)
+
+
+def autocorrelations(passages: Array) -> Array:
+    """The first half of the lags, under a Hann window. The estimate is biased, so its matrices are definite."""
+    size = passages.shape[-1]
+    window = np.hanning(size + 2)[1:-1]
+    spectra = np.fft.rfft(passages * window / np.linalg.norm(window), 2 * size)
+    return np.fft.irfft(spectra.real**2 + spectra.imag**2)[..., : size // 2]
+
+
+def mmse(x: Array, filters: Array, correlations: Array, noise: float) -> Array:
+    """Eq. 18 as R H' (sigma^2 I + H R H')^-1 X, for frames `(frames, mics, samples)`."""
+    (count, mics, frame), unseen = x.shape, filters.shape[-1] - 1
+    # At twice the frame's length, products of spectra are the Toeplitz products, with no wrap.
+    h = np.fft.rfft(filters, 2 * frame)
+    r = 2 * np.fft.rfft(correlations, 2 * frame).real - correlations[..., :1]
+    lags = np.fft.irfft(np.einsum("qpf,rpf,npf->nqrf", h, h.conj(), r))
+    lags[:, range(mics), range(mics), 0] += noise
+    seen = np.arange(frame - unseen)
+    covariance = lags[..., seen[:, None] - seen].swapaxes(2, 3).reshape(count, mics * len(seen), -1)
+    z = np.zeros((count, mics, 2 * frame))
+    z[..., unseen:frame] = np.linalg.solve(covariance, x[..., unseen:].reshape(count, -1, 1)).reshape(count, mics, -1)
+    return np.fft.irfft(r * np.einsum("qpf,nqf->npf", h.conj(), np.fft.rfft(z)))[..., :frame]
