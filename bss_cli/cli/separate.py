@@ -11,7 +11,7 @@ from bss_cli.options.methods import SOS, UNDERDETERMINED, Command
 from bss_cli.options.separate_files import check_options, declared_for
 
 
-@click.command(SOS, short_help="Separate no more sources than there are channels.")
+@click.command(SOS)
 @with_flags(declared_for(SOS))
 def separate_sos(**flags: Any) -> None:
     """Separate recordings that have no more sources than channels: a matrix mixture, a room, or a close mic each.
@@ -27,7 +27,7 @@ def separate_sos(**flags: Any) -> None:
     _separate(SOS, flags)
 
 
-@click.command(UNDERDETERMINED, short_help="Separate any number of sources, blind or with known filters.")
+@click.command(UNDERDETERMINED)
 @with_flags(declared_for(UNDERDETERMINED))
 def separate_underdetermined(**flags: Any) -> None:
     """Separate any number of sources, even more than there are channels. Say how many, or give their filters.

@@ -113,8 +113,9 @@ class Separator:
             except InputError as error:
                 raise InputError(f"separated, but not scored: {error}") from error
             report = report | {"scores": scores_json(item)}
-        if report != earlier or (self.files.html and PAGE not in own_files(folder)):
-            with staged(folder, [REPORT, PAGE][: 1 + self.files.html], kept=[stem.name for stem in stems]) as stage:
+        own = own_files(folder)
+        if report != earlier or (self.files.html and PAGE not in own):
+            with staged(folder, [REPORT, PAGE] if self.files.html else [REPORT], kept=own) as stage:
                 _save(stage, report)
                 if self.files.html:
                     from bss_cli.io.reports.as_html import separation_html
