@@ -77,11 +77,14 @@ def test_a_cluster_with_no_workers_or_that_goes_away(bss, processes, tmp_path, m
     assert "lost the Dask scheduler" in bss("separate-sos", "a.wav", "--scheduler", address, code=1).stderr
 
 
-def test_a_scheduler_that_is_not_there(bss, monkeypatch):
+@pytest.mark.parametrize("something_else_listens", [False, True])
+def test_a_scheduler_that_is_not_there(bss, monkeypatch, something_else_listens):
     save("a.wav")
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
+        if something_else_listens:
+            held.listen()
         address = f"127.0.0.1:{held.getsockname()[1]}"
         result = bss("separate-sos", "a.wav", "--scheduler", address, code=1)
     assert result.stderr == f"error: no Dask scheduler answers at {address}; start one with `dask scheduler`\n"

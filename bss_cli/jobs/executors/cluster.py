@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster whose workers share the file system. Paths in them must be absolute."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Sequence
@@ -38,10 +39,18 @@ class Cluster:
                 yield indices[future.key], _outcome(future)
 
     def _connect(self) -> Any:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what it also raises
-        connect: Any = distributed.Client
+        for name in ("distributed", "distributed.client"):  # they log tracebacks of what they also raise
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        dask: Any = distributed
+
+        async def greet() -> None:
+            async with dask.rpc(self.address, connection_args=dask.Security().get_connection_args("client")) as other:
+                await other.identity()
+
         try:
-            return connect(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
+            # A client would wait for ever on a port where something else listens, such as the dashboard's.
+            asyncio.run(asyncio.wait_for(greet(), CONNECT_SECONDS))
+            return dask.Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (ValueError, TypeError) as error:
             raise OptionError("scheduler", f"{self.address} is not an address like tcp://HOST:8786") from error
         except OSError as error:
