@@ -114,10 +114,11 @@ class Separator:
                 raise InputError(f"separated, but not scored: {error}") from error
             report = report | {"scores": scores_json(item)}
         own = own_files(folder)
-        if report != earlier or (self.files.html and PAGE not in own):
-            with staged(folder, [REPORT, PAGE] if self.files.html else [REPORT], kept=own) as stage:
+        paged = self.files.html or PAGE in own  # a page that is there must show the new scores too
+        if report != earlier or (paged and PAGE not in own):
+            with staged(folder, [REPORT, PAGE] if paged else [REPORT], kept=own) as stage:
                 _save(stage, report)
-                if self.files.html:
+                if paged:
                     from bss_cli.io.reports.as_html import separation_html
 
                     page = separation_html(report, mixture, stems, folder)

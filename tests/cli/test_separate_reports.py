@@ -50,6 +50,8 @@ def test_resume_adds_scores_and_pages_to_the_stems_that_are_there(bss):
     page = Path("separated/a/report.html").stat().st_mtime_ns
     bss(*words)
     assert Path("separated/a/report.html").stat().st_mtime_ns == page
+    bss("separate-sos", "in/a.wav", "--resume", "--references", "references", "--metric", "gain")
+    assert Path("separated/a/report.html").stat().st_mtime_ns > page
     bss("separate-sos", "in/a.wav", "--overwrite")
     assert not Path("separated/a/report.html").exists()
 
