@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 GATE_FAILED = 3
 
 
-@click.command(short_help="Score estimates against references, and gate on the scores.")
+@click.command()
 @with_flags(EvaluateOptions.declared())
 def evaluate(**flags: Any) -> None:
     """Score ESTIMATES against REFERENCES with BSS Eval (SDR, SIR, SAR) and SI-SDR.
@@ -42,9 +42,9 @@ def evaluate(**flags: Any) -> None:
     with terminal.progress("scoring") as progress:
         evaluation, processed = run_evaluation(plan, progress)
     _show(evaluation, terminal, as_json=STDOUT in map(str, options.report))
+    _show_verdict(evaluation, terminal)
     for path in write_reports(plan, evaluation):
         terminal.note(f"wrote {path}")
-    _show_verdict(evaluation, terminal)
     if processed and evaluation.failures:
         sys.exit(GATE_FAILED)
     if any(item.error for item in evaluation.items):

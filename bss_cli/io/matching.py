@@ -40,9 +40,12 @@ def match(
     references: Path, estimates: Path, mixtures: Path | None, layout: str | None
 ) -> tuple[list[ItemFiles], list[str]]:
     """An item for each set of references, and the names of the estimates that have none."""
-    true, found = _sides(references, estimates, layout)
+    try:
+        true, found = _sides(references, estimates, layout)
+        mixed = _mixtures(mixtures, list(true)) if mixtures else {}
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read ({error.strerror})") from error
     offered = {_key(name): files for name, files in found.items()}
-    mixed = _mixtures(mixtures, list(true)) if mixtures else {}
     items = [
         ItemFiles(name, tuple(true[name]), tuple(offered.get(_key(name), ())), mixed.get(_key(name)))
         for name in sorted(true, key=natural)

@@ -22,7 +22,7 @@ from bss_cli.jobs.evaluate_item import score_files
 from bss_cli.jobs.executors import run_jobs
 from bss_cli.options.evaluate import STDOUT, TAPS, CompareOptions, EvaluateOptions
 
-FORMATS = {".json": "as_json", ".csv": "as_csv", ".md": "as_markdown", ".xml": "as_junit"}
+FORMATS = {".json": "as_json", ".csv": "as_csv", ".md": "as_markdown", ".xml": "as_junit"}  # each has a `render`
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,15 @@ def plan_evaluation(options: EvaluateOptions) -> Plan:
     baseline = read_baseline(options.baseline) if options.baseline else None
     files, unmatched = match(references, estimates, options.mixtures, options.layout)
     _check_reports(options, files)
-    notes = []
-    for side, found in ((references, files), (estimates, unmatched or any(item.estimates for item in files))):
-        if not found:
-            notes.append(f"found no audio files in {side}" if side.exists() else f"{side} does not exist")
-    if notes and not (baseline or options.minimums()):
-        raise InputError(notes[0])
+    nothing = _nothing_to_score(references, estimates, files, unmatched)
+    if nothing and not (baseline or options.minimums()):
+        raise InputError(nothing)
+    notes = [nothing] if nothing else [f"no references for the estimates in {_some(unmatched)}"] * bool(unmatched)
 
     multichannel = _has_multichannel_estimates(files)
     if multichannel is None:  # With nothing to go by, let the baseline's items fail the gate as missing.
         multichannel = bool(baseline and baseline.metric == "images")
     unscored = Evaluation(*options.resolved(multichannel), options.channel, options.trim)
-    if unmatched:
-        notes.append(f"no references for the estimates in {_some(unmatched)}")
     if options.taps not in (TAPS, unscored.taps):
         notes.append("the metric gain has no use for --taps")
     if baseline:
@@ -93,10 +89,22 @@ def write_reports(plan: Plan, evaluation: Evaluation) -> Iterator[Path]:
 
 def _score(options: EvaluateOptions, files: ItemFiles, progress: Progress) -> Item:
     if not files.estimates:
-        raise MissingError(f"found no estimates in {options.estimates} for its {len(files.references)} references")
+        raise MissingError(f"found no estimates in {options.estimates} for it")
     if options.mixtures and not files.mixture:
         raise InputError(f"found no mixture in {options.mixtures}, as {files.name}.wav or {files.name}/mixture.wav")
     return score_files(files, CompareOptions.pick(asdict(options)), progress)
+
+
+def _nothing_to_score(references: Path, estimates: Path, items: list[ItemFiles], unmatched: list[str]) -> str | None:
+    if any(item.estimates for item in items):
+        return None
+    if items and unmatched:
+        return (
+            f"no item is on both sides: {references} has {_some([item.name for item in items])}, "
+            f"but {estimates} has {_some(unmatched)}"
+        )
+    empty = estimates if items else references
+    return f"found no audio files in {empty}" if empty.exists() else f"{empty} does not exist"
 
 
 def _has_multichannel_estimates(items: Sequence[ItemFiles]) -> bool | None:

@@ -158,6 +158,7 @@ def test_trim_cuts_to_the_shorter_and_spares_are_listed(bss):
         ("refs ests --report x.txt", 2, "must end in"),
         ("refs ests --min-sdr nan", 2, "not a number"),
         ("refs ests --tolerance 1", 2, "needs a baseline"),
+        (". ests", 1, "no item is on both sides: . has mixes, refs/talk, but ests has talk"),
         ("refs nowhere", 1, "nowhere does not exist"),
         ("refs ests --mixtures refs", 1, "found no mixture"),
         ("refs ests --mixtures nowhere", 1, "nowhere does not exist"),

@@ -7,7 +7,7 @@ from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_SOURCES
 
 MAX_ESTIMATES = 2 * MAX_SOURCES
-MAX_CORRELATIONS = 10_000_000  # reference signals x all signals x taps, which sets the memory: about 1.5 GB
+MAX_CORRELATIONS = 10_000_000  # reference signals x all signals x taps, which sets the memory: about 1 GB
 
 
 class MissingError(InputError):

@@ -45,13 +45,7 @@ def compare(
         table = channel_table(references, estimates, mixture, options.channel)
     if pairs is None and _pairing_decides_channels(references, estimates, table):
         pairs, paired_by = pair_across_channels(references, estimates, table, samples), "si_sdr"
-    partners = pairs or list(range(len(references)))
-    mixture_channels = np.unique(table).tolist() if mixture else []
-    starts = [
-        *((reference, table[k, partners[k]]) for k, reference in enumerate(references)),
-        *((estimate, table[partners.index(j) if j in partners else 0, j]) for j, estimate in enumerate(estimates)),
-        *((mixture, channel) for channel in mixture_channels if mixture),
-    ]
+    starts = _first_channels(references, estimates, mixture, table, pairs)
     signals = Rows([(track, range(start, start + width)) for track, start in starts], samples)
     check_size(len(references) * width, signals.channels, taps, samples)
     measures = measure(signals, len(references), width, taps, metric == "images", progress)
@@ -62,14 +56,30 @@ def compare(
     sources = []
     for k, j in enumerate(pairs):
         channel = int(table[k, j]) + 1 if width < references[k].recording.channels else None
-        untouched = _scores(measures, k, len(estimates) + mixture_channels.index(table[k, j])) if mixture else None
+        untouched = _scores(measures, k, starts.index((mixture, table[k, j])) - len(references)) if mixture else None
         reason = _reason(measures, k, j, references[k], channel)
         sources.append(
             Source(references[k].label, estimates[j].label, _scores(measures, k, j), channel, reason, untouched)
         )
     spare = tuple(estimate.label for j, estimate in enumerate(estimates) if j not in pairs)
-    notes = _notes(tracks, samples, options)
+    notes = _notes(tracks, samples, width, options)
     return Item(name, metric, taps, tuple(sources), paired_by, spare, signals.rate, samples, notes)
+
+
+def _first_channels(
+    references: Sequence[Track],
+    estimates: Sequence[Track],
+    mixture: Track | None,
+    table: Array,
+    pairs: list[int] | None,
+) -> list[tuple[Track, int]]:
+    """What to measure: the references, the estimates, and the mixture once for each channel that is in use."""
+    partners = pairs or list(range(len(references)))  # While the pairs are open, any pairs give the same channels.
+    return [
+        *((reference, table[k, partners[k]]) for k, reference in enumerate(references)),
+        *((estimate, table[partners.index(j) if j in partners else 0, j]) for j, estimate in enumerate(estimates)),
+        *((mixture, channel) for channel in sorted(set(table.flat)) if mixture),
+    ]
 
 
 def _pairing_decides_channels(references: Sequence[Track], estimates: Sequence[Track], table: Array) -> bool:
@@ -113,10 +123,12 @@ def _reason(measures: Measures, k: int, estimate: int, reference: Track, channel
     return LONE_REFERENCE if np.count_nonzero(energy) == 1 else None
 
 
-def _notes(tracks: Sequence[Track], samples: int, options: CompareOptions) -> tuple[str, ...]:
+def _notes(tracks: Sequence[Track], samples: int, width: int, options: CompareOptions) -> tuple[str, ...]:
     notes = []
     if (longest := max(track.recording.samples for track in tracks)) > samples:
         notes.append(f"cut to the shortest length, {samples} samples, from as many as {longest}")
-    if options.channel and any(track.channel not in (None, options.channel) for track in tracks):
+    if options.channel and width > 1:
+        notes.append("images count by every channel, so --channel has no use")
+    elif options.channel and any(track.channel not in (None, options.channel) for track in tracks):
         notes.append(f"the channels in the estimates' report.json come before --channel {options.channel}")
     return tuple(notes)

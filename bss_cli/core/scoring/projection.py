@@ -5,8 +5,6 @@ Its scores need only the projections' energies, which the block Schur recursion 
 time grows with the square of `taps`, not the cube, and the system is never built.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -15,8 +13,9 @@ from bss_cli.core.model import Progress, no_progress
 from bss_cli.core.recording import Array, Recording, spans
 from bss_cli.core.threads import in_order
 
-BLOCK_VALUES = 1 << 19
-LOADING = 1e-13  # white noise under each reference, 130 dB down, so that a panned or band-limited one has a solution
+BLOCK_VALUES = 1 << 18
+THREADED_VALUES = 1 << 22
+ROUNDING = 1e-15  # of the norm; for speech that is about 130 dB under the reference
 
 
 def correlate(signals: Recording, references: int, taps: int, progress: Progress = no_progress) -> tuple[Array, Array]:
@@ -34,17 +33,14 @@ def correlate(signals: Recording, references: int, taps: int, progress: Progress
         early = _by_bin(np.fft.rfft(frames[:references, :, :hop], size).conj())
         return early @ _by_bin(np.fft.rfft(frames)).mT, energy
 
-    def blocks() -> Iterator[tuple[Array, Array]]:
-        pieces = list(spans(signals.samples, hop * max(16, BLOCK_VALUES // (hop * signals.channels))))
-        for number, part in enumerate(in_order(sums, pieces), 1):
-            progress(number / len(pieces))
-            yield part
-
-    parts = blocks()
+    blocks = list(spans(signals.samples, hop * max(16, BLOCK_VALUES // (hop * signals.channels))))
+    # Each thread holds sums of its own, which with very many channels would multiply the memory.
+    parts = (in_order if size * references * signals.channels <= THREADED_VALUES else map)(sums, blocks)
     total, energies = next(parts)
-    for products, energy in parts:
+    for number, (products, energy) in enumerate(parts, 2):
         total += products
         energies += energy
+        progress(number / len(blocks))
     if taps > 1:
         total = np.stack([np.fft.irfft(row, size, axis=0)[:taps] for row in total.swapaxes(0, 1)])
     return total, energies
@@ -57,34 +53,50 @@ def _by_bin(spectra: Array) -> Array:
 def projected_energy(correlations: Array) -> Array:
     """`(systems, estimates)` from `(systems, references, taps, references + estimates)`, as `correlate` lays it out.
 
+    Panned or band-limited references are singular, so each gets white noise that is just above rounding.
+    """
+    count = correlations.shape[1]
+    power = np.einsum("spp->sp", correlations[:, :, 0, :count])
+    level = np.sqrt(np.where(power > 0, power, 1))[..., None, None]
+    unit = correlations / level
+    unit[..., :count] /= level.swapaxes(1, 3)
+    sizes = np.abs(unit[..., :count]).sum(2)
+    loading = ROUNDING * max((sizes.sum(1) + sizes.sum(2)).max(), 1)  # The sums bound the whole system's norm.
+    while (energy := _schur(_whitened(unit, loading))) is None:
+        loading *= 10
+    return energy
+
+
+def _schur(white: Array) -> Array | None:
+    """None if rounding has outweighed the loading, which shows as a correlation of more than 1.
+
     Each step extends the references' forward and backward prediction errors by one tap, holding only their
     correlations with every signal. The backward errors are orthonormal, so their shares of an estimate add up.
     """
-    systems, count, taps, width = correlations.shape
-    forward = backward = _whitened(correlations).reshape(systems, count, taps * width)
-    energy = np.sum(backward[..., count:width] ** 2, axis=1)
+    systems, count, taps, width = white.shape
+    forward = backward = white.reshape(systems, count, taps * width)
+    energy: Array = np.sum(backward[..., count:width] ** 2, axis=1)
     for _ in range(taps - 1):
         forward, backward = forward[..., :-width], backward[..., width:]
-        reflection = np.linalg.solve(forward[..., :count].mT, backward[..., :count].mT)
-        left, cosines, right = np.linalg.svd(reflection)
-        cosines = np.minimum(cosines, 1 - LOADING / 4)[..., None]
+        left, cosines, right = np.linalg.svd(np.linalg.solve(forward[..., :count].mT, backward[..., :count].mT))
+        if cosines.max() >= 1:
+            return None
+        cosines = cosines[..., None]
         sines = np.sqrt((1 - cosines) * (1 + cosines))
         forward, backward = left.mT @ forward, right @ backward
         # A hyperbolic rotation, in the order that keeps it stable: the second line uses the first one's result.
         forward = (forward - cosines * backward) / sines
         backward = sines * backward - cosines * forward
         energy += np.sum(backward[..., count:width] ** 2, axis=1)
-    return np.asarray(energy)
+    return energy
 
 
-def _whitened(correlations: Array) -> Array:
+def _whitened(unit: Array, loading: float) -> Array:
     """The correlations of loaded references that span the same signals, and are orthonormal at lag 0."""
-    count = correlations.shape[1]
-    power = np.einsum("spp->sp", correlations[:, :, 0, :count])
-    level = np.sqrt(np.where(power > 0, power, 1))[..., None]
-    strengths, axes = np.linalg.eigh(correlations[:, :, 0, :count] / (level * level.mT))
-    whitening = (axes / level).mT / np.sqrt(np.maximum(strengths, 0) + LOADING)[..., None]
-    white = (whitening @ correlations.reshape(*power.shape, -1)).reshape(correlations.shape)
+    systems, count = unit.shape[:2]
+    strengths, axes = np.linalg.eigh(unit[:, :, 0, :count])
+    whitening = axes.mT / np.sqrt(np.maximum(strengths, 0) + loading)[..., None]
+    white: Array = (whitening @ unit.reshape(systems, count, -1)).reshape(unit.shape)
     white[..., :count] = white[..., :count] @ whitening.mT[:, None]
     white[:, :, 0, :count] = np.eye(count)
-    return np.asarray(white)
+    return white

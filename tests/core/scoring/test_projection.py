@@ -7,11 +7,11 @@ from scipy.signal import resample
 
 from bss_cli.core.recording import ArrayRecording, Recording
 from bss_cli.core.scoring import projection
-from bss_cli.core.scoring.projection import LOADING, correlate, projected_energy
+from bss_cli.core.scoring.projection import correlate, projected_energy
 from tests.scored import images
 from tests.voices import voices
 
-SAMPLES, TAPS = 4000, 64
+SAMPLES, TAPS, LOADING = 4000, 64, 1e-13
 
 
 def plain_residual(references, estimates):
@@ -45,6 +45,17 @@ def test_the_recursion_agrees_with_least_squares_down_to_the_ceiling(kind):
     correlations, energy = correlate(ArrayRecording(np.vstack([references, estimates]), 1), len(references), TAPS)
     residual = energy[len(references) :] - projected_energy(correlations[None])[0]
     assert 10 * np.log10(residual / plain_residual(references, estimates)) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("rounding", [projection.ROUNDING, 1e-18])
+def test_the_most_singular_references_still_explain_themselves_and_no_noise(rounding, monkeypatch):
+    monkeypatch.setattr(projection, "ROUNDING", rounding)
+    tones = np.sin(np.outer([0.1, 0.37], np.arange(200_000))) * np.hanning(200_000)
+    references = np.vstack([0.3 * tones, 0.8 * tones])
+    noisy = tones[0] + 1e-3 * tones[0].std() * np.random.default_rng(0).standard_normal(200_000)
+    correlations, energy = correlate(ArrayRecording(np.vstack([references, tones[0], noisy]), 1), 4, 512)
+    left = 1 - projected_energy(correlations[None])[0] / energy[4:]
+    assert left == pytest.approx([0, 1e-6], rel=0.01, abs=1e-11)
 
 
 @pytest.mark.parametrize("taps", [1, 2, 100])

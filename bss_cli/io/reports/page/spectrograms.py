@@ -50,7 +50,11 @@ def picture(power: Array, top: int) -> bytes:
 def frequency_ticks(rate: int) -> list[tuple[str, float]]:
     """Labels, and their heights from 0 to 1."""
     heights = {hertz: (2 * hertz / rate) ** 0.5 for hertz in (250, 1000, 4000, 16_000, 64_000)}
-    return [(f"{hertz // 1000} kHz" if hertz >= 1000 else f"{hertz} Hz", height) for hertz, height in heights.items() if 0.15 < height < 0.9]
+    return [
+        (f"{hertz // 1000} kHz" if hertz >= 1000 else f"{hertz} Hz", height)
+        for hertz, height in heights.items()
+        if 0.15 < height < 0.9
+    ]
 
 
 def legend_colours() -> list[str]:
