@@ -11,7 +11,7 @@ from bss_cli.core.dsp.framewise import FramewiseModel, read_frames
 from bss_cli.core.model import Fit, Problem
 from bss_cli.core.recording import Array
 
-SHARE = 0.3  # of the curvature that a source would give the cost if it were alone
+SHARE = 0.5  # of the curvature that a source would give the cost if it were alone
 MOMENTUM = 0.5
 GROW, SHRINK = 1.2, 0.4  # a frame's step, after one that lowered its cost and one that did not
 TOLERANCE = 0.1  # on the change in a frame's cost, which is a log likelihood
@@ -38,23 +38,24 @@ class Search:
     upper: Array | float = np.inf
 
     def fit(self, problem: Problem) -> Fit:
-        """Frames share nothing, so they are solved as the stems are written. Here a few show how that will go."""
+        """Frames are solved as the stems are written. Here a few show how that will go."""
         mixing, recording = self.mixing, problem.centred
         frame, (mics, sources, _) = mixing.size - mixing.gap, mixing.h.shape
         values = mics * max(mics * mixing.missing**2, 2 * max(mics, sources) * mixing.size)
 
-        def spectra(numbers: range) -> Array:
-            return mixing.spectra(read_frames(recording, numbers, frame))
+        def spectra(start: int, stop: int) -> Array:
+            return mixing.spectra(read_frames(recording, range(start, stop), frame))
 
-        model = FramewiseModel(lambda numbers: self.estimate(spectra(numbers)), frame, values)
+        model = FramewiseModel(lambda batch: self.estimate(spectra(batch.start - 1, batch.stop + 1)), frame, values)
         numbers = np.linspace(0, 2 * recording.samples // frame, min(PROBES, model.batch) + 2, dtype=int)[1:-1]
-        _, curve, settled = self.descend(np.concatenate([spectra(range(k, k + 1)) for k in numbers]))
+        _, curve, settled = self.descend(np.concatenate([spectra(k, k + 1) for k in numbers.tolist()]))
         return Fit(model, len(curve), settled >= SETTLED, curve)
 
     def estimate(self, x: Array) -> Array:
-        """Y = R H' C X, as `(frames, sources, samples)`."""
-        power = np.exp(self.descend(x)[0] @ basis(len(self.start), self.mixing.size))
-        return self.mixing.frames(power * self.mixing.back(Precision(self.mixing, power).times(x)))
+        """Y = R H' C X for all but the first and last frame, with R the mean of a frame's own and its neighbours'."""
+        own = np.exp(self.descend(x)[0] @ basis(len(self.start), self.mixing.size))
+        r = (own[:-2] + own[1:-1] + own[2:]) / 3
+        return self.mixing.frames(r * self.mixing.back(Precision(self.mixing, r).times(x[1:-1])))
 
     def descend(self, x: Array) -> tuple[Array, list[float], float]:
         """The cepstra `(frames, sources, coefficients)`, the mean cost by iteration, and the share that stopped."""

@@ -12,15 +12,12 @@ from bss_cli.core.model import Fit, Problem
 from bss_cli.core.recording import Array
 from bss_cli.options.paper_methods import CepstralMlOptions
 
-SPREAD = 0.5  # of the trained covariance: the rest is the scatter of a periodogram, not of speech
-
 
 def fit(problem: Problem, options: CepstralMlOptions) -> Fit:
     # Eq. 19 ties a frame's end to its start; a gap in the circle loosens that tie.
     gap = 2 * (options.frame // 16)
     mixing = Mixing(short_filters(problem, options.frame), options.regulariser, options.frame, gap)
-    speech = speech_statistics(problem.training, problem.centred.rate, options.coefficients)
-    prior = speech._replace(covariance=SPREAD * speech.covariance)
+    prior = speech_statistics(problem.training, problem.centred.rate, options.coefficients)
     preconditioner = np.linalg.inv(curvature(mixing, prior))
     return Search(mixing, partial(cost, mixing, prior), prior.mean, preconditioner, options.iterations).fit(problem)
 
