@@ -24,7 +24,7 @@ def _window_ms(default: float) -> float:
 
 @dataclass(frozen=True)
 class HadamardOptions(Options):
-    window_ms: float = _window_ms(4.0)
+    window_ms: float = _window_ms(10.0)
     iterations: int = iterations_option(50)
 
 

@@ -27,7 +27,7 @@ def sampled_blocks(
     total power, so one that sounds for a moment has as large a share as one that never stops. Silence has none.
     """
     recording, limit = problem.centred, min(MOST_BLOCKS, MOST_VALUES // problem.sources**2)
-    frames = (recording.samples - size) // hop + 1
+    frames = -(-recording.samples // hop)
 
     def read(span: tuple[int, int]) -> Blocks:
         signals = white.matrix @ recording.read(span[0] * hop, (span[1] - 1) * hop + size)
@@ -60,7 +60,7 @@ def _highest(parts: list[tuple[Array, ...]], limit: int) -> tuple[Array, ...]:
 
 def window_covariances(problem: Problem, white: Whitening, window_ms: float, overlap: int = 1) -> Array:
     """`(windows, sources, sources)` in order of time, with `overlap` windows over each sample."""
-    size = min(max(round(window_ms * problem.centred.rate / 1000), 8), problem.centred.samples // 4)
+    size = max(min(round(window_ms * problem.centred.rate / 1000), problem.centred.samples // 4), 8)
 
     def describe(frames: Array) -> Blocks:
         covariances = frames @ frames.swapaxes(1, 2) / size

@@ -17,6 +17,7 @@ FLOOR = 1e-4  # on Phi, so that near silence moves nothing
 STEP = 0.01  # the first pass's alpha
 SHRINK = 0.3  # of alpha, after a pass that gains little
 LITTLE = 0.01  # a fall in the cost
+DAMPING = 10  # a move removes at most a tenth of a leak
 TOLERANCE = 1e-3  # on the leak that a pass moves between sources
 
 
@@ -25,13 +26,16 @@ def fit(problem: Problem, options: HadamardOptions) -> Fit:
     covariances = window_covariances(problem, white, options.window_ms) + FLOOR * np.eye(problem.sources)
     cost_of = hadamard_cost(covariances)
     w, alpha, cost, converged = np.eye(problem.sources), STEP, list[float](), False
+    shrunk = False
     while len(cost) < options.iterations and not converged:
         inverse, before = adapt(w @ covariances @ w.T, alpha), cost_of(w)
-        w = np.linalg.solve(inverse, w)
+        w[:] = np.linalg.solve(inverse, w)
         w /= np.linalg.norm(w, axis=1, keepdims=True)
         cost.append(cost_of(w))
-        alpha *= SHRINK if before - cost[-1] < LITTLE else 1
-        converged = bool(np.abs(inverse - np.eye(len(w))).max() < TOLERANCE)
+        # Two passes at one step end alike wherever the optimum is, so only a smaller step is a test.
+        converged = shrunk and bool(np.abs(inverse - np.eye(len(w))).max() < TOLERANCE)
+        shrunk = before - cost[-1] < LITTLE
+        alpha *= SHRINK if shrunk else 1
         report_iteration(problem, len(cost), options.iterations)
     return projected_back(problem, white, w, cost, converged)
 
@@ -43,6 +47,7 @@ def adapt(covariances: Array, alpha: float) -> Array:
     for covariance in covariances:
         w = np.linalg.inv(inverse)
         products = w @ covariance @ w.T
-        # Bounded, since the ratio is huge where one output pauses.
-        inverse += off_diagonal * (products / products.diagonal()[:, None]).clip(-1, 1)
+        phi = products.diagonal()
+        # Where one output pauses, a plain step would overshoot by far, and rounding would then decide the result.
+        inverse += off_diagonal * products / (phi[:, None] + DAMPING * alpha * phi.sum())
     return inverse

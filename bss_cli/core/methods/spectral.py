@@ -5,28 +5,35 @@ silent in far more tiles than blocks, and that is where its neighbours' leaks ca
 estimated and subtracted. The optimiser is iterative projection (Ono, 2011), which has no step size.
 """
 
+from math import isqrt
+
 import numpy as np
 
 from bss_cli.core.dsp.convolution import fast_length
 from bss_cli.core.dsp.covariances import Blocks, report_iteration, sampled_blocks
 from bss_cli.core.dsp.whitening import Whitening, projected_back, whitening
 from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.recording import Array, spans
 from bss_cli.options.paper_methods import SpectralOptions
 
 BINS = 4  # a tile is this many bins of one frame
 EMPTY = 1e-4  # the weakest bands are empty, up to this share of the power
+LOUD = 0.3  # share of the tiles that the matrix is fitted on
+NOISE_TILES = 4000  # enough to measure the noise
 QUIET = 0.05  # share of the tiles that the search for the noise starts from
 MOST_NOISE = 0.5  # of the power in any direction; what is steady and louder than that is a source
 GATE = 2  # a tile under this many times the noise is noise
 FLOOR = 2  # no variance is under this many times the noise
 CLEAR = 100  # a source this many times over that floor has half of its full weight
+CACHED = 1 << 15  # weights made at a time
 TOLERANCE = 1e-5  # on the leak that an iteration moves between sources
 
 
 def fit(problem: Problem, options: SpectralOptions) -> Fit:
     white = whitening(problem)
-    signal, noise = _without_noise(_tile_covariances(problem, white, options.frame_ms))
+    tiles, rising = _tiles(problem, white, options.frame_ms)
+    noise = _noise(_covariances(tiles[rising[:: len(rising) // NOISE_TILES + 1]]))
+    signal = _covariances(tiles[rising[int((1 - LOUD) * len(rising)) :]]) - noise.ravel()
     unmixing, cost, converged = np.eye(problem.sources), list[float](), False
     while len(cost) < options.iterations and not converged:
         previous = unmixing
@@ -39,62 +46,62 @@ def fit(problem: Problem, options: SpectralOptions) -> Fit:
 
 def _projection_sweep(w: Array, signal: Array, noise: Array) -> tuple[Array, float]:
     """Each output in turn made uncorrelated with every other, in the tiles that show a leak best; and w's cost."""
-    count, tiles = len(w), len(signal)
+    count, mixing = len(w), np.linalg.inv(w)
     floor = FLOOR * np.einsum("ni,ij,nj->n", w, noise, w)[:, None]
-    power = np.maximum((w[:, :, None] * w[:, None]).reshape(count, -1) @ signal.T, 0)
-    cost = np.log(power + floor).sum() / tiles - 2 * np.linalg.slogdet(w)[1]
+    variance = np.maximum((w[:, :, None] * w[:, None]).reshape(count, -1) @ signal.T, 0) + floor
+    cost = np.log(variance).sum() / len(signal) - 2 * np.linalg.slogdet(w)[1]
     # A leak from j into n shows where n is quiet and j stands clear of the noise.
-    quiet, clear = 1 / (power + floor), (power + floor) / (power + CLEAR * floor)
-    weights, mixing = (quiet[:, None] * clear).reshape(-1, tiles), np.linalg.inv(w)
+    quiet, clear = 1 / variance, variance / (variance + CLEAR * floor)
+    weighted = sum(
+        (quiet[:, None, a:b] * clear[:, a:b]).reshape(-1, b - a) @ signal[a:b]
+        for a, b in spans(len(signal), CACHED // count**2)
+    )
     # The floor returns as noise that is already separated: it moves no solution, and keeps the covariances definite.
-    weighted = weights @ signal + np.outer(weights.sum(1), mixing @ (floor * mixing.T))
+    weighted += np.outer(quiet @ clear.T, mixing @ (floor * mixing.T))
     w = w.copy()
-    for n, covariances in enumerate(weighted.reshape((count,) * 4)):
+    for n, covariances in enumerate(np.reshape(weighted, (count,) * 4)):
         row = np.linalg.solve(np.einsum("ji,jim->jm", w, covariances), np.eye(count)[n])
         w[n] = row / np.copysign(np.linalg.norm(row), row @ w[n])
     return w, float(cost)
 
 
-def _tile_covariances(problem: Problem, white: Whitening, frame_ms: float) -> Array:
-    """`(tiles, sources**2)`, without digital silence or empty bands."""
+def _tiles(problem: Problem, white: Whitening, frame_ms: float) -> tuple[Array, Array]:
+    """`(tiles, sources, coefficients)` from the quietest to the loudest, without digital silence or empty bands."""
     wanted = min(frame_ms * problem.centred.rate / 1000, problem.centred.samples / 4)
     bands = fast_length(max(round(wanted / (2 * BINS)), 1))
     size = 2 * BINS * bands
     window = np.hanning(size + 1)[:-1]
-    window /= np.linalg.norm(window) * BINS**0.5
+    window /= np.sqrt(np.mean(window**2) * BINS)
 
     def describe(frames: Array) -> Blocks:
+        spectra = np.fft.rfft(np.multiply(frames, window, dtype=np.float32), norm="ortho")
         # A real matrix mixes the real and the imaginary parts alike, so both are samples.
-        parts = np.fft.rfft(frames * window)[..., 1:].view(float)
-        tiles = parts.reshape(len(frames), -1, bands, 2 * BINS).swapaxes(1, 2).reshape(-1, problem.sources, 2 * BINS)
+        parts = spectra[..., 1:].view(np.float32).reshape(len(frames), -1, bands, 2 * BINS)
+        tiles = parts.swapaxes(1, 2).reshape(-1, problem.sources, 2 * BINS)
         return tiles, np.einsum("knb,knb->k", tiles, tiles) / problem.sources
 
     tiles, numbers = sampled_blocks(problem, white, size, size // 2, describe)
-    band = numbers % bands
-    power = np.bincount(band, np.einsum("knb,knb->k", tiles, tiles))
-    rising = np.sort(power)
-    tiles = tiles[power[band] >= rising[np.searchsorted(np.cumsum(rising), EMPTY * power.sum())]]
-    return np.asarray(tiles @ np.ascontiguousarray(tiles.swapaxes(1, 2))).reshape(len(tiles), -1)
+    power, band = np.einsum("knb,knb->k", tiles, tiles), numbers % bands
+    totals = np.bincount(band, power)
+    rising = np.sort(totals)
+    live = np.flatnonzero(totals[band] >= rising[np.searchsorted(np.cumsum(rising), EMPTY * totals.sum())])
+    return tiles, live[np.argsort(power[live])]
 
 
-def _without_noise(covariances: Array) -> tuple[Array, Array]:
-    """The louder half of the tiles, less the noise; and the noise's covariance.
+def _covariances(tiles: Array) -> Array:
+    """`(tiles, sources**2)`, in double precision: a leak is far under the rounding of a loud source's power."""
+    return np.asarray(tiles.astype(float) @ tiles.swapaxes(1, 2).astype(float, order="C")).reshape(len(tiles), -1)
+
+
+def _noise(covariances: Array) -> Array:
+    """The mean of the tiles that hold only noise, out of some that start with the quietest.
 
     Tiles are measured against the noise itself, so that choosing the quiet ones does not bend its shape.
     """
-    count = round(covariances.shape[1] ** 0.5)
-    level = covariances @ np.eye(count).ravel()
-    quiet = level <= _quantile(level, QUIET)
+    count = isqrt(covariances.shape[1])
+    quiet = np.arange(len(covariances)) <= QUIET * len(covariances)
     for _ in range(4):
         values, vectors = np.linalg.eigh((quiet @ covariances / max(quiet.sum(), 1)).reshape(count, count))
         values = np.clip(values, 1e-12, MOST_NOISE)
-        level = covariances @ (vectors / values @ vectors.T).ravel() / count
-        quiet = level < GATE
-    noise = vectors * values @ vectors.T
-    return covariances[level >= _quantile(level, 0.5)] - noise.ravel(), noise
-
-
-def _quantile(values: Array, share: float) -> float:
-    """`np.quantile` imports `numpy.ma`, which takes as long as a short fit."""
-    rank = int(share * len(values))
-    return float(np.partition(values, rank)[rank])
+        quiet = covariances @ (vectors / values @ vectors.T).ravel() < GATE * count
+    return np.asarray(vectors * values @ vectors.T)

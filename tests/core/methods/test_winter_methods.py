@@ -1,0 +1,84 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bss_cli.core.recording import ArrayRecording
+from bss_cli.core.threads import using_threads
+from bss_cli.errors import InputError, OptionError
+from tests.paper_scenes import fitted, snr, winter
+from tests.voices import RATE, voices
+
+FLOORS = {"oracle": 16, "cepstral-ica": 6, "cepstral-ml": 8}
+CEPSTRAL = ["cepstral-ica", "cepstral-ml"]
+
+
+def dry(method, problem, **options):
+    return fitted(method, problem, **options).model.dry(0, problem.recording.samples)
+
+
+@pytest.mark.parametrize("method", FLOORS)
+def test_meets_its_floor_on_the_papers_set_up(method):
+    problem, sources = winter()
+    assert snr(sources, dry(method, problem)) > FLOORS[method]
+
+
+@pytest.mark.parametrize("method", FLOORS)
+def test_neither_the_range_nor_the_threads_change_a_sample(method):
+    problem, _ = winter(0.5, taps=3)
+    model = fitted(method, problem, frame=60).model
+    with using_threads(3):
+        whole = model.dry(0, 4000)
+    for start, stop in [(0, 1), (1889, 1921), (1920, 4000)]:
+        np.testing.assert_array_equal(model.dry(start, stop), whole[:, start:stop])
+
+
+@pytest.mark.parametrize("method", FLOORS)
+def test_more_mics_than_sources_and_filters_of_one_tap(method):
+    problem, sources = winter(0.5, mics=4, taps=1)
+    assert snr(sources, dry(method, problem, regulariser=1e-6)) > 40
+
+
+@pytest.mark.parametrize("method", CEPSTRAL)
+def test_digital_silence_stays_silent(method):
+    problem, sources = winter(0.5)
+    padded = ArrayRecording(problem.recording.read(-12_000, 4000), 8000)
+    estimates = dry(method, replace(problem, recording=padded, centred=padded))
+    assert not estimates[:, :11_800].any()
+    assert snr(sources, estimates[:, 12_000:]) > snr(sources, dry(method, problem)) - 0.5
+
+
+@pytest.mark.parametrize("method", CEPSTRAL)
+def test_reports_its_cost_and_whether_it_converged(method):
+    problem, _ = winter()
+    fit, cut = fitted(method, problem), fitted(method, problem, iterations=2)
+    assert fit.converged and len(fit.cost) == fit.iterations < 40
+    assert np.all(np.diff(fit.cost) <= 0)
+    assert (cut.iterations, cut.converged) == (2, False)
+
+
+@pytest.mark.parametrize("method", CEPSTRAL)
+def test_another_rate_needs_speech_to_train_on(method):
+    problem, sources = winter(0.8)
+    odd = ArrayRecording(problem.recording.read(0, 6400), 8100)
+    problem = replace(problem, recording=odd, centred=odd)
+    with pytest.raises(InputError, match=r"8100 Hz.*--train-on"):
+        fitted(method, problem)
+    speech = [ArrayRecording(voice[None, 3 * RATE :], RATE) for voice in voices(3, 8)]
+    assert snr(sources, dry(method, replace(problem, training=speech))) > FLOORS[method] - 1
+
+
+@pytest.mark.parametrize("method", FLOORS)
+def test_long_filters_are_sent_to_wideband(method):
+    with pytest.raises(InputError, match=r"65 taps.*128 samples.*wideband"):
+        fitted(method, winter(0.5, taps=65)[0])
+
+
+def test_frames_that_cannot_work_are_refused():
+    problem, _ = winter(0.5, mics=5)
+    with pytest.raises(InputError, match="limit of 4096"):
+        fitted("oracle", problem, frame=1024)
+    with pytest.raises(OptionError, match="odd"):
+        fitted("oracle", problem, frame=127)
+    with pytest.raises(OptionError, match="30 is over half"):
+        fitted("cepstral-ml", problem, frame=32)
