@@ -19,6 +19,7 @@ class Recording(ABC):
     channels: int
     samples: int
     resolution = 0.0  # the quantisation step, or 0 for floating point
+    relative_noise = 0.0  # quantisation noise over signal power, where the step grows with the level (A-law)
 
     @property
     def seconds(self) -> float:
@@ -58,6 +59,7 @@ class Stacked(Recording):
         self.channels = sum(part.channels for part in parts)
         self.samples = max(part.samples for part in parts)
         self.resolution = max(part.resolution for part in parts)
+        self.relative_noise = max(part.relative_noise for part in parts)
 
     def _read(self, start: int, stop: int) -> Array:
         return np.concatenate([part.read(start, stop) for part in self._parts])

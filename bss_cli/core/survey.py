@@ -43,7 +43,7 @@ class CleanView(Recording):
 
 def survey(recording: Recording, progress: Progress = no_progress) -> Survey:
     """Refuse what cannot be separated; find the rest's dead channels, copies, offsets and levels."""
-    _check_size(recording)
+    check_size(recording)
     mean, covariance = _moments(recording, progress)
     power, step = np.diag(covariance), recording.resolution
     varying = power > 1e-12 * mean**2
@@ -54,7 +54,7 @@ def survey(recording: Recording, progress: Progress = no_progress) -> Survey:
     usable: list[int] = []
     gains = np.zeros_like(covariance)
     for k in live:
-        original = next((j for j in usable if _is_copy(covariance, j, k, step)), k)
+        original = next((j for j in usable if _is_copy(covariance, j, k, recording)), k)
         gains[k, original] = covariance[k, original] / power[original]
         if original == k:
             usable.append(k)
@@ -70,7 +70,7 @@ def survey(recording: Recording, progress: Progress = no_progress) -> Survey:
     return Survey(usable, live, mean, levels, gains[:, usable] * levels, max(rank, 1), notes)
 
 
-def _check_size(recording: Recording) -> None:
+def check_size(recording: Recording) -> None:
     if recording.channels > MAX_CHANNELS:
         raise InputError(f"{recording.channels} channels is over the limit of {MAX_CHANNELS}")
     if recording.rate > MAX_RATE:
@@ -101,9 +101,9 @@ def _moments(recording: Recording, progress: Progress) -> tuple[Array, Array]:
     return mean, total[:-1, :-1] - np.outer(mean, mean)
 
 
-def _is_copy(covariance: Array, j: int, k: int, step: float) -> bool:
+def _is_copy(covariance: Array, j: int, k: int, recording: Recording) -> bool:
     """Whether k is j at some gain, to within what dithered quantisation of both would leave."""
     gain = covariance[k, j] / covariance[j, j]
     left = covariance[k, k] - gain * covariance[k, j]
-    quantisation = min(step**2 * (1 + gain**2) / 2, 0.1 * covariance[k, k])
-    return bool(left <= max(SAME * covariance[k, k], quantisation))
+    quantisation = min(recording.resolution**2 * (1 + gain**2) / 2, 0.1 * covariance[k, k])
+    return bool(left <= max(max(SAME, recording.relative_noise) * covariance[k, k], quantisation))

@@ -1,0 +1,86 @@
+"""Work across the bins of `(bins, channels, frames)` arrays: in chunks on threads, smoothed, and whitened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from bss_cli.core.dsp.hermitian import adjoint
+from bss_cli.core.recording import Array, spans
+from bss_cli.core.threads import each
+
+CHUNK = 1 << 17  # values at a time: few enough for the cache, many enough that threads seldom wait for the GIL
+BAND = 32  # bins that one matrix product smooths
+
+
+def for_chunks(work: Callable[[slice], None], like: Array) -> None:
+    """Call `work` on consecutive slices of the bins of `like`."""
+    pairs = -(-like.size // (2 * CHUNK))
+    each(work, (slice(*span) for span in spans(len(like), -(-len(like) // (2 * pairs)))))
+
+
+def across_frames(values: Array, side: float) -> Array:
+    """Each value mixed with its two neighbours in time, which weigh `side` each."""
+    flow = np.diff(values)
+    flow *= side
+    smooth = values.copy()
+    smooth[..., :-1] += flow
+    smooth[..., 1:] -= flow
+    return smooth
+
+
+def across_bins(values: Array, width: float, bins: slice = slice(None)) -> Array:
+    """Some bins of `values`, smoothed by a Gaussian whose deviation is `width` bins."""
+    first, last, _ = bins.indices(len(values))
+    reach, flat = int(2.5 * width) + 1, values.reshape(len(values), -1)
+    smooth = np.empty((last - first, flat.shape[1]), values.dtype)
+    for start, stop in spans(last - first, BAND):
+        low, high = max(first + start - reach, 0), min(first + stop + reach, len(values))
+        weights = _gaussian(width, reach, first + start - low, stop - start, high - low)
+        np.matmul(weights, flat[low:high], out=smooth[start:stop])
+    return smooth.reshape(-1, *values.shape[1:])
+
+
+@lru_cache(256)
+def _gaussian(width: float, reach: int, offset: int, rows: int, columns: int) -> Array:
+    distance = np.arange(columns) - np.arange(offset, offset + rows)[:, None]
+    weights = np.exp(-0.5 * (distance / width) ** 2) * (np.abs(distance) <= reach)
+    return np.asarray(weights / weights.sum(1, keepdims=True), np.float32)
+
+
+def band_mean(values: Array, half: int) -> Array:
+    """The mean over about `half` bins on each side. Wide bands are averaged in groups, so they cost no more."""
+    group = max(half // 4, 1)
+    whole = len(values) // group * group
+    pooled = values[:whole].reshape(-1, group, *values.shape[1:]).mean(1)
+    nearest = np.minimum(np.arange(len(values)) // group, len(pooled) - 1)
+    return np.asarray(across_bins(pooled, max(half, 1) / group / 3**0.5)[nearest])
+
+
+def power(spectra: Array) -> Array:
+    return np.asarray(np.abs(spectra) ** 2)
+
+
+@dataclass(frozen=True)
+class Basis:
+    """For each bin, the strongest directions among the mics, at unit power."""
+
+    whiten: Array  # (bins, dimensions, mics)
+    colour: Array  # (bins, mics, dimensions): the way back
+
+    @classmethod
+    def of(cls, spectra: Array, dimensions: int) -> Self:
+        bins, mics, frames = spectra.shape
+        whiten = np.empty((bins, min(dimensions, mics), mics), np.complex64)
+        colour = np.empty_like(whiten.swapaxes(1, 2), order="C")
+
+        def find(chunk: slice) -> None:
+            x = spectra[chunk].astype(complex)
+            values, vectors = np.linalg.eigh(x @ adjoint(x) / frames)
+            roots = np.sqrt(np.maximum(values, 1e-7 * values[:, -1:] + 1e-16))[:, None, -dimensions:]
+            whiten[chunk], colour[chunk] = adjoint(vectors[..., -dimensions:] / roots), vectors[..., -dimensions:] * roots
+
+        for_chunks(find, spectra)
+        return cls(whiten, colour)
