@@ -21,9 +21,9 @@ class Whitening:
 
 
 def whitening(problem: Problem) -> Whitening:
-    """Keeps the strongest directions, with each mic measured against what the others cannot predict of it."""
+    """Keeps the strongest directions, as many as there are sources."""
     covariance = _covariance(problem.centred)
-    scale = np.sqrt(np.diag(np.linalg.inv(covariance + 1e-6 * np.eye(len(covariance)))))
+    scale = _trust(covariance, problem.levels)
     values, vectors = np.linalg.eigh(covariance * np.outer(scale, scale))
     roots = np.sqrt(np.maximum(values, 1e-14 * values[-1]))
     return Whitening(covariance, (vectors / roots).T[::-1][: problem.sources] * scale)
@@ -49,6 +49,16 @@ def _covariance(recording: Recording) -> Array:
     for products, count in in_order(sums, spans(recording.samples, SPAN)):
         total, sounding = total + products, sounding + count
     return total / sounding
+
+
+def _trust(covariance: Array, levels: Array) -> Array:
+    """A weight a mic: what the others predict of it, over what they do not, which its gain cannot change.
+
+    Loudness decides among mics that share nothing, so the hiss of an unused input is not taken for a source.
+    """
+    power = np.diag(covariance)
+    shared = power * np.diag(np.linalg.inv(covariance + 1e-6 * np.diag(power))) - 1
+    return np.asarray(np.sqrt((shared + (levels / levels.max()) ** 2 + 1e-3) / power))
 
 
 def _noise_only(recording: Recording, unmixing: Array, mixing: Array) -> int:

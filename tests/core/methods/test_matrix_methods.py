@@ -104,3 +104,11 @@ def test_rounding_does_not_decide_the_result(method):
     np.testing.assert_allclose(
         separated(method, 3.3 * mixture, 3)[1] / 3.3, separated(method, mixture, 3)[1], atol=1e-6
     )
+
+
+@pytest.mark.parametrize("gains", [(1, 1), (1, 0.01)])
+def test_the_hiss_of_unused_inputs_is_not_a_source(method, gains):
+    sources = voices(2)
+    hiss = 2e-4 * np.random.default_rng(1).standard_normal(sources.shape)
+    mixture = np.vstack([np.diag(gains) @ [[1, 0.6], [0.4, 1]] @ sources, hiss])
+    assert sir(sources, separated(method, mixture, 2)[1]).min() > 30
