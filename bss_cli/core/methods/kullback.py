@@ -13,7 +13,7 @@ from bss_cli.core.recording import Array
 from bss_cli.options.paper_methods import KullbackOptions
 
 FLOOR = 1e-4  # on an output's power, so that no gain is infinite
-TOLERANCE = 1e-3  # on the gradient
+TOLERANCE = 1e-5  # on the gradient; the path magnifies rounding, so it must end close to the optimum
 MEMORY = 10  # a step must beat the worst of this many costs
 
 
