@@ -54,12 +54,12 @@ class Precision:
         self._mixing, mics = mixing, len(mixing.h)
         packed = mixing.products @ power.transpose(2, 1, 0)
         packed[:, :mics] += mixing.noise
-        inverse, determinant = invert(packed)
-        self._p = np.ascontiguousarray(unpack(inverse.transpose(2, 0, 1)).transpose(0, 2, 3, 1))
+        inverse, log_det = _inverse_and_log_det(packed)
+        self._p = np.ascontiguousarray(inverse.transpose(1, 2, 3, 0))
         m = np.arange(mixing.missing)
         corner = np.fft.irfft(self._p)[..., m[:, None] - m].swapaxes(2, 3).reshape(len(power), mics * len(m), -1)
         self._corner_inverse = np.linalg.inv(corner)
-        self.log_det = -(mixing.copies @ np.log(determinant)) - np.linalg.slogdet(corner)[1]
+        self.log_det = -(mixing.copies @ log_det) - np.linalg.slogdet(corner)[1]
 
     def times(self, x: Array) -> Array:
         """C X."""
@@ -80,3 +80,13 @@ class Precision:
         steered = np.einsum("nqrf,rpf->nqpf", self._p, h)
         corrected = h - np.einsum("nqrf,nrpf->nqpf", correction, steered)
         return np.asarray((steered.conj() * corrected).real.sum(1))
+
+
+def _inverse_and_log_det(packed: Array) -> tuple[Array, Array]:
+    """`(bins, frames, mics, mics)` and `(bins, frames)`, of packed matrices `(bins, mics**2, frames)`."""
+    if packed.shape[1] <= 4:
+        inverse, determinant = invert(packed)
+        return unpack(inverse.swapaxes(1, 2)), np.log(determinant)
+    # With more mics than sources only sigma^2 keeps these from singular, and `invert` would lose every digit.
+    matrices = unpack(packed.swapaxes(1, 2))
+    return np.linalg.inv(matrices), np.linalg.slogdet(matrices)[1]

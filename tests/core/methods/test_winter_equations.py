@@ -55,3 +55,13 @@ def test_the_oracle_estimate_is_eq_18(case):
     x, r = frames[0, :, filters.shape[-1] - 1 :].ravel(), block_diag(*map(toeplitz, lags[0]))
     wanted = dense.mmse(dense.mixing_matrix(filters, FRAME), r, NOISE, x)
     np.testing.assert_allclose(oracle.mmse(frames, filters, lags, NOISE)[0].ravel(), wanted, atol=1e-8)
+
+
+def test_a_loud_frame_on_far_more_mics_than_sources():
+    rng, noise = np.random.default_rng(0), 1e-6
+    filters, cepstra = rng.standard_normal((32, 3, 2)), np.array([[[2, 0.5], [1, -0.5], [0, 0.2]]])
+    sources = rng.standard_normal((3, 16))
+    frames = np.pad((dense.mixing_matrix(filters, 16) @ sources.ravel()).reshape(1, 32, -1), ((0, 0), (0, 0), (1, 0)))
+    mixing, r = Mixing(filters, noise, 16), np.exp(cepstra @ basis(2, 16))
+    estimates = mixing.frames(r * mixing.back(Precision(mixing, r).times(mixing.spectra(frames))))
+    np.testing.assert_allclose(estimates[0], sources, atol=1e-3)

@@ -7,10 +7,17 @@ from bss_cli.core.recording import ArrayRecording
 from bss_cli.core.threads import using_threads
 from bss_cli.errors import InputError, OptionError
 from tests.paper_scenes import fitted, snr, winter
-from tests.voices import RATE, voices
+from tests.voices import RATE, ROOT, voices
 
 FLOORS = {"oracle": 16, "cepstral-ica": 6, "cepstral-ml": 8}
 CEPSTRAL = ["cepstral-ica", "cepstral-ml"]
+
+
+@pytest.fixture(autouse=True)
+def blas_on_one_thread():
+    """As every command runs. BLAS's own threads change the rounding, and stall on a busy machine."""
+    with using_threads(1):
+        yield
 
 
 def dry(method, problem, **options):
@@ -37,6 +44,13 @@ def test_neither_the_range_nor_the_threads_change_a_sample(method):
 def test_more_mics_than_sources_and_filters_of_one_tap(method):
     problem, sources = winter(0.5, mics=4, taps=1)
     assert snr(sources, dry(method, problem, regulariser=1e-6)) > 40
+
+
+@pytest.mark.parametrize("method", FLOORS)
+def test_thirty_two_mics(method):
+    problem, sources = winter(0.01, mics=32, taps=1)
+    sizes = {"coefficients": 8} if method in CEPSTRAL else {}
+    assert snr(sources, dry(method, problem, frame=16, regulariser=1e-6, **sizes)) > 40
 
 
 @pytest.mark.parametrize("method", CEPSTRAL)
@@ -66,6 +80,16 @@ def test_another_rate_needs_speech_to_train_on(method):
         fitted(method, problem)
     speech = [ArrayRecording(voice[None, 3 * RATE :], RATE) for voice in voices(3, 8)]
     assert snr(sources, dry(method, replace(problem, training=speech))) > FLOORS[method] - 1
+
+
+def test_the_command_trains_on_a_folder(bss):
+    speech = ROOT / "sample_data" / "voices"
+    bss("mix", *sorted(speech.iterdir()), "--name", "odd", "--mixing", "fir", "--rate", 11_025, "--duration", 1)
+    separate = ["separate-underdetermined", "data/mixtures/odd.wav", "--filters", "data/filters/odd"]
+    separate += ["--method", "cepstral-ml", "--stems", "dry"]
+    assert "--train-on" in bss(*separate, code=1).output
+    bss(*separate, "--train-on", speech)
+    bss("evaluate", "data/sources/odd", "separated/odd", "--metric", "gain", "--min-sdr", FLOORS["cepstral-ml"])
 
 
 @pytest.mark.parametrize("method", FLOORS)
