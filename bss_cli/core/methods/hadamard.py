@@ -16,7 +16,7 @@ from bss_cli.options.paper_methods import HadamardOptions
 FLOOR = 1e-4  # on Phi, so that near silence moves nothing
 STEP = 0.01  # the first pass's alpha
 SHRINK = 0.3  # of alpha, after a pass that gains little
-LITTLE = 0.01  # a fall in the cost
+LITTLE = 1e-4  # a fall in the cost; the first passes away from an even blend gain little more
 DAMPING = 10  # a move removes at most a tenth of a leak
 TOLERANCE = 1e-3  # on the leak that a pass moves between sources
 

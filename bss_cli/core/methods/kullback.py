@@ -15,6 +15,7 @@ from bss_cli.options.paper_methods import KullbackOptions
 FLOOR = 1e-4  # on an output's power, so that no gain is infinite
 TOLERANCE = 1e-5  # on the gradient; the path magnifies rounding, so it must end close to the optimum
 MEMORY = 10  # a step must beat the worst of this many costs
+MARGIN = 0.1  # by this share of the fall that the gradient promises, or the steps can go round in a cycle
 
 
 def fit(problem: Problem, options: KullbackOptions) -> Fit:
@@ -24,7 +25,8 @@ def fit(problem: Problem, options: KullbackOptions) -> Fit:
     w, step = np.eye(problem.sources), 0.1
     cost, gradient = [doubled(w) / 2], natural_gradient(w, covariances)
     while not (converged := bool(np.abs(gradient).max() < TOLERANCE)) and len(cost) < options.iterations:
-        while (value := doubled(moved := w - step * gradient @ w) / 2) > max(cost[-MEMORY:]):
+        worst, fall = max(cost[-MEMORY:]), MARGIN * np.vdot(gradient, gradient)
+        while (value := doubled(moved := w - step * gradient @ w) / 2) > worst - step * fall:
             step /= 2
         w, previous, gradient = moved, gradient, natural_gradient(moved, covariances)
         step = _next_step(step * previous, previous - gradient)

@@ -112,3 +112,11 @@ def test_the_hiss_of_unused_inputs_is_not_a_source(method, gains):
     hiss = 2e-4 * np.random.default_rng(1).standard_normal(sources.shape)
     mixture = np.vstack([np.diag(gains) @ [[1, 0.6], [0.4, 1]] @ sources, hiss])
     assert sir(sources, separated(method, mixture, 2)[1]).min() > 30
+
+
+@pytest.mark.parametrize("start", [0, 2, 4])
+def test_leaves_the_even_blend_that_whitening_makes_of_a_symmetric_mixture(method, start):
+    sources = voices(3, 12)[1:, start * RATE : (start + 2) * RATE]
+    sources = sources / sources.std(1, keepdims=True)
+    fit, stems = separated(method, np.array([[1, 0.5], [0.5, 1]]) @ sources, 2)
+    assert fit.converged and sir(sources, stems).min() > 25
