@@ -49,9 +49,7 @@ class SpectralOptions(Options):
 @dataclass(frozen=True)
 class OracleOptions(Options):
     frame: int = option(128, "Winter's frame length T, in samples.", metavar="N", low=16, high=1024)
-    regulariser: float = option(
-        0.001, "Winter's sigma^2, as a share of a source's power.", metavar="X", low=1e-6, high=1
-    )
+    regulariser: float = option(0.001, "Winter's sigma^2, as a share of a mic's power.", metavar="X", low=1e-6, high=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
