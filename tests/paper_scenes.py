@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import resample_poly
 
+from bss_cli.core.excerpt import Passages
 from bss_cli.core.model import Problem
 from bss_cli.core.recording import ArrayRecording
 from bss_cli.options.methods import METHODS
@@ -29,7 +30,7 @@ def by_matrix(sources, mics=None, snr=70, seed=0):
 def blind(mixture, sources, rate=RATE, **more):
     levels = mixture[:, mixture.any(0)].std(1)
     recording = ArrayRecording(mixture / levels[:, None], rate)
-    return Problem(recording, recording, sources, levels, **more)
+    return Problem(recording, recording, Passages(recording), sources, levels, np.zeros(len(levels)), **more)
 
 
 def at_first_mic(fit, problem):
@@ -44,7 +45,9 @@ def winter(seconds=1.62, mics=2, taps=11, **more):
     filters = np.random.default_rng(0).standard_normal((mics, 3, taps)) / np.sqrt(3 * taps)
     mixture = np.array([sum(np.convolve(s, h)[: len(s)] for s, h in zip(sources, mic, strict=True)) for mic in filters])
     recording, true = ArrayRecording(mixture, RATE // 2), ArrayRecording(sources, RATE // 2)
-    return Problem(recording, recording, 3, np.ones(mics), filters=filters, true_sources=true, **more), sources
+    return Problem(
+        recording, recording, Passages(recording), 3, np.ones(mics), np.zeros(mics), 0, filters, true, **more
+    ), sources
 
 
 def sir(sources, estimates):

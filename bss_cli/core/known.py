@@ -1,12 +1,11 @@
 """What may be known beside the recording: the filters, and clean speech. Checks it and scales it for a method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bss_cli.core.dsp.convolution import convolve
-from bss_cli.core.model import DryModel, Problem
+from bss_cli.core.model import Problem
 from bss_cli.core.recording import Array, Recording, require_finite
 from bss_cli.core.survey import Survey
 from bss_cli.errors import InputError
@@ -65,13 +64,3 @@ def _check(known: Known, recording: Recording, channels: int, asked: int | None)
             f"the true sources have {true.samples} samples at {true.rate} Hz, "
             f"but the recording has {recording.samples} at {recording.rate} Hz"
         )
-
-
-def refiltered(model: DryModel, filters: Array) -> Callable[[int, int], Array]:
-    """Ranges of the dry estimates, each through its filters `(sources, outputs, taps)`."""
-
-    def render(start: int, stop: int) -> Array:
-        first = max(start - filters.shape[-1] + 1, 0)
-        return convolve(model.dry(first, stop)[:, None], filters)[..., start - first : stop - first]
-
-    return render

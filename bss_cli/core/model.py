@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bss_cli.core.excerpt import Passages
 from bss_cli.core.recording import Array, Recording
 
 Progress = Callable[[float], None]  # takes the share of the work that is done, from 0 to 1
@@ -16,19 +17,30 @@ def no_progress(done: float) -> None:
     """The progress of a caller that shows none."""
 
 
+def has_settled(cost: Sequence[float], tolerance: float) -> bool:
+    """Whether the last iteration added no more than `tolerance` of all that the fit has gained."""
+    return len(cost) > 2 and cost[-2] - cost[-1] <= tolerance * abs(cost[0] - cost[-1])
+
+
 @dataclass(frozen=True)
 class Problem:
     """A recording with no dead or doubled channel and no NaN, each channel at unit variance."""
 
     recording: Recording  # to apply a model to: it keeps any DC offset, so that the stems sum to the input
     centred: Recording  # to fit on: the same with no offset
+    passages: Passages  # of `centred`, for a bounded excerpt
     sources: int
     levels: Array  # (mics,): the RMS that each channel had before
+    offset: Array  # (mics,): what `centred` lacks, wherever it is not digital silence
     seed: int = 0
     filters: Array | None = None  # (mics, sources, taps), from sources of about unit power to `recording`
     true_sources: Recording | None = None  # a channel a source, on the scale of `filters`; for `oracle` alone
     training: Sequence[Recording] = ()  # the user's clean speech
     progress: Progress = no_progress
+
+    def sounding(self, start: int, stop: int) -> Array:
+        """Which samples of a range are not digital silence."""
+        return np.asarray(self.centred.read(start, stop).any(0))
 
 
 class Model(ABC):

@@ -26,7 +26,7 @@ class Recording(ABC):
         return self.samples / self.rate
 
     def read(self, start: int, stop: int) -> Array:
-        """Float64 `(channels, stop - start)`, zero where the range passes either end. Not to be written to."""
+        """Floats `(channels, stop - start)`, zero where the range passes either end. Not to be written to."""
         first, last = max(start, 0), min(stop, self.samples)
         if first == start and last == stop and start < stop:
             return self._read(start, stop)
@@ -34,6 +34,11 @@ class Recording(ABC):
         if first < last:
             padded[:, first - start : last - start] = self._read(first, last)
         return padded
+
+    def window(self, start: int, stop: int) -> "Window":
+        """The part of a range that lies inside the recording, held in memory."""
+        start, stop = max(start, 0), min(stop, self.samples)
+        return Window(self.read(start, stop).astype(np.float32), self.rate, start)
 
     @abstractmethod
     def _read(self, start: int, stop: int) -> Array:
@@ -48,6 +53,27 @@ class ArrayRecording(Recording):
 
     def _read(self, start: int, stop: int) -> Array:
         return np.asarray(self._audio[:, start:stop], float)
+
+
+class Window(Recording):
+    """Single-precision `audio` that keeps its place in time, from sample `start`, with silence around it."""
+
+    def __init__(self, audio: Array, rate: int, start: int = 0) -> None:
+        self.audio, self.rate, self.start = audio, rate, start
+        self.channels, self.samples = len(audio), start + audio.shape[1]
+
+    def read(self, start: int, stop: int) -> Array:
+        block = np.zeros((self.channels, stop - start), np.float32)
+        first, last = max(start, self.start), min(stop, self.samples)
+        if first < last:
+            block[:, first - start : last - start] = self._read(first, last)
+        return block
+
+    def _read(self, start: int, stop: int) -> Array:
+        return self.audio[:, start - self.start : stop - self.start]
+
+    def minus(self, other: "Window") -> "Window":
+        return Window(self.audio - other.audio, self.rate, self.start)
 
 
 class Stacked(Recording):

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from bss_cli.core.known import Known, known_problem, refiltered
-from bss_cli.core.model import DryModel, Fit, MatrixModel, Model, Problem, Progress, no_progress
+from bss_cli.core.excerpt import Passages
+from bss_cli.core.known import Known, known_problem
+from bss_cli.core.model import DryModel, Fit, Problem, Progress, no_progress
+from bss_cli.core.outputs import blind_outputs, reference_channel, refiltered_outputs, with_silent_stems
 from bss_cli.core.recording import Array, Recording, spans
 from bss_cli.core.selection import choose
 from bss_cli.core.survey import CleanView, Survey, survey
 from bss_cli.core.threads import in_order
 from bss_cli.errors import InputError
 from bss_cli.options.methods import METHODS
-from bss_cli.options.separate import Request
+from bss_cli.options.separate import Request, SeparateOptions
 
-BARELY_HEARD = 0.01  # power at the reference mic, under that at the source's best mic
 SURVEYED, FITTED = 0.05, 0.3  # shares of the progress bar
 
 
@@ -73,7 +74,7 @@ class Separation:
         notes = fitted.notes + [
             f"source {k} is written from channel {channel}, since channel {usual} barely hears it"
             for k, channel in enumerate(channels, 1)
-            if fitted.method != "bleed" and channel and channel != (usual := fitted.options["channel"])
+            if channel and (usual := fitted.options["channel"]) not in (None, channel)
         ]
         if "angles" in findings:
             notes.append("pan angles: " + ", ".join(f"{angle:.1f}" for angle in findings["angles"]) + " degrees")
@@ -86,78 +87,57 @@ def fit_separation(
     """`progress` goes on from here in `Separation.blocks`."""
     found = survey(recording, lambda done: progress(SURVEYED * done))
     options, notes = request.options, list(found.notes)
-    problem = Problem(
-        CleanView(recording, found),
-        CleanView(recording, found, centred=True),
-        options.sources or found.rank,
-        found.levels,
-        options.seed,
-        progress=lambda done: progress(SURVEYED + (FITTED - SURVEYED) * done),
-    )
+    problem = _problem(recording, found, options, lambda done: progress(SURVEYED + (FITTED - SURVEYED) * done))
     if known:
         problem, source_levels = known_problem(problem, known, found, options.sources)
     choice = choose(problem, request, found)
-    reference = _reference_channel(options.channel, found, notes)
+    close_mics = choice.method == "bleed"
+    reference = None if close_mics else reference_channel(options.channel, found, notes)
     tuning = METHODS[choice.method].options.pick(request.tuning)
     notes += [f"{choice.method} has no use for {key}" for key in request.tuning if key not in tuning.declared()]
+
     method = import_module(f"bss_cli.core.methods.{choice.method.replace('-', '_')}")
     fit: Fit = method.fit(replace(problem, sources=choice.sources), tuning)
     notes += [*choice.notes, *fit.notes]
     if not fit.converged:
         notes.append(f"the fit had not converged after {fit.iterations} iterations")
 
-    model, findings = fit.model, dict(fit.findings)
-    if isinstance(model, DryModel):
-        assert known
-        power = np.sum(known.filters**2, -1).T * np.isin(np.arange(recording.channels), found.live)
+    if isinstance(fit.model, DryModel):
+        assert known and reference is not None
+        outputs = refiltered_outputs(fit.model, known.filters, source_levels, found, options, reference)
     else:
-        power = model.power @ (found.restore**2).T
-    own = found.usable if choice.method == "bleed" else _heard_from(power, reference, options.channel is None)
-    outputs = np.eye(recording.channels)[own, None]
-    if options.stems == "images":
-        outputs = np.tile(np.eye(recording.channels), (len(own), 1, 1))
-    if isinstance(model, DryModel):
-        assert known
-        filters = np.einsum("nom,mnl->nol", outputs, known.filters)
-        filters = np.ones((len(own), 1, 1)) if options.stems == "dry" else filters
-        render = refiltered(model, filters * source_levels[:, None, None])
-    else:
-        render = _blind_render(model, outputs @ found.restore)
-    if isinstance(model, MatrixModel):
-        to_clean = np.eye(recording.channels)[found.usable] / found.levels[:, None]
-        findings["unmixing"] = (model.matrix(found.restore[own, None])[:, 0] @ to_clean).tolist()
-
-    resolved = asdict(options) | {"method": choice.method, "sources": choice.sources, "channel": reference + 1}
+        outputs = with_silent_stems(blind_outputs(fit.model, found, options, reference), choice.slots, reference)
+    chosen = {
+        "method": choice.method,
+        "sources": len(choice.slots),
+        "channel": None if reference is None else reference + 1,
+    }
     summary = Summary(
         choice.method,
         choice.reason,
-        resolved | asdict(tuning) | dict(fit.resolved),
+        asdict(options) | chosen | asdict(tuning) | dict(fit.resolved),
         fit.iterations,
         fit.converged,
         [float(cost) for cost in fit.cost],
-        [channel + 1 if options.stems == "mic" else None for channel in own],
-        findings,
+        [channel + 1 if options.stems == "mic" else None for channel in outputs.channels],
+        {**fit.findings, **outputs.findings},
         notes,
     )
     return Separation(
-        recording.samples, model.block, render, summary, by_loudness=not known and choice.method != "bleed"
+        recording.samples, fit.model.block, outputs.render, summary, by_loudness=not (known or close_mics)
     )
 
 
-def _blind_render(model: Model, pickup: Array) -> Callable[[int, int], Array]:
-    return lambda start, stop: model.stems(start, stop, pickup)
-
-
-def _reference_channel(asked: int | None, found: Survey, notes: list[str]) -> int:
-    if asked and asked > len(found.offset):
-        raise InputError(f"--channel is {asked}, but the recording has {len(found.offset)} channels")
-    wanted = (asked or 1) - 1
-    if wanted in found.live:
-        return wanted
-    notes.append(f"channel {found.live[0] + 1} is the reference mic, in place of dead channel {wanted + 1}")
-    return found.live[0]
-
-
-def _heard_from(power: Array, reference: int, may_move: bool) -> list[int]:
-    barely = may_move & (power[:, reference] < BARELY_HEARD * power.max(1))
-    return [int(channel) for channel in np.where(barely, power.argmax(1), reference)]
+def _problem(recording: Recording, found: Survey, options: SeparateOptions, progress: Progress) -> Problem:
+    centred, offset = CleanView(recording, found, centred=True), found.offset[found.usable] / found.levels
+    sources = options.sources or found.rank
+    return Problem(
+        CleanView(recording, found),
+        centred,
+        Passages(centred),
+        sources,
+        found.levels,
+        offset,
+        options.seed,
+        progress=progress,
+    )

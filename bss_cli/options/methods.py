@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bss_cli.options.declare import Options, option
+from bss_cli.options.declare import Options
 from bss_cli.options.paper_methods import (
     CepstralIcaOptions,
     CepstralMlOptions,
@@ -12,45 +12,39 @@ from bss_cli.options.paper_methods import (
     KullbackOptions,
     OracleOptions,
     SpectralOptions,
+    frame_ms_option,
+    iterations_option,
 )
-
-
-def _frame_ms(default: float | None) -> float | None:
-    return option(default, "STFT frame length in milliseconds.", metavar="MS", low=4, high=4096)
-
-
-def _iterations(default: int) -> int:
-    return option(default, "Most iterations of the fit.", metavar="N", low=1, high=100_000)
 
 
 @dataclass(frozen=True)
 class NarrowbandOptions(Options):
-    frame_ms: float | None = _frame_ms(None)
-    iterations: int = _iterations(30)
+    frame_ms: float | None = frame_ms_option(None)
+    iterations: int = iterations_option(20)
 
 
 @dataclass(frozen=True)
 class WidebandOptions(Options):
-    frame_ms: float | None = _frame_ms(None)
-    iterations: int = _iterations(60)
+    frame_ms: float = frame_ms_option(64.0)
+    iterations: int = iterations_option(50)
 
 
 @dataclass(frozen=True)
 class PannedOptions(Options):
-    frame_ms: float | None = _frame_ms(None)
-    iterations: int = _iterations(30)
+    frame_ms: float = frame_ms_option(64.0)
+    iterations: int = iterations_option(20)
 
 
 @dataclass(frozen=True)
 class FullRankOptions(Options):
-    frame_ms: float | None = _frame_ms(None)
-    iterations: int = _iterations(20)
+    frame_ms: float | None = frame_ms_option(None)
+    iterations: int = iterations_option(40)
 
 
 @dataclass(frozen=True)
 class BleedOptions(Options):
-    frame_ms: float | None = _frame_ms(None)
-    iterations: int = _iterations(12)
+    frame_ms: float | None = frame_ms_option(None)
+    iterations: int = iterations_option(10)
 
 
 Command = Literal["separate-sos", "separate-underdetermined"]

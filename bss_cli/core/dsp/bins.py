@@ -63,6 +63,11 @@ def power(spectra: Array) -> Array:
     return np.asarray(np.abs(spectra) ** 2)
 
 
+def unit_length(spectra: Array) -> Array:
+    """The direction of each point; digital silence stays zero."""
+    return np.asarray(spectra * (1 / np.sqrt(power(spectra).sum(1, keepdims=True) + 1e-20)))
+
+
 @dataclass(frozen=True)
 class Basis:
     """For each bin, the strongest directions among the mics, at unit power."""
@@ -80,7 +85,10 @@ class Basis:
             x = spectra[chunk].astype(complex)
             values, vectors = np.linalg.eigh(x @ adjoint(x) / frames)
             roots = np.sqrt(np.maximum(values, 1e-7 * values[:, -1:] + 1e-16))[:, None, -dimensions:]
-            whiten[chunk], colour[chunk] = adjoint(vectors[..., -dimensions:] / roots), vectors[..., -dimensions:] * roots
+            whiten[chunk], colour[chunk] = (
+                adjoint(vectors[..., -dimensions:] / roots),
+                vectors[..., -dimensions:] * roots,
+            )
 
         for_chunks(find, spectra)
         return cls(whiten, colour)

@@ -85,9 +85,9 @@ def invert(packed: Array) -> tuple[Array, Array]:
     return inverse, determinant
 
 
-def solve(packed: Array, x: Array) -> tuple[Array, Array]:
-    """The packed inverse of C, and C^-1 x, at each point."""
-    upper, _ = _swept(packed)
+def solve(packed: Array, x: Array) -> tuple[Array, Array, Array]:
+    """The packed inverse of C, C^-1 x and det C, at each point."""
+    upper, determinant = _swept(packed)
     mics = x.shape[1]
     z = np.empty_like(x)
     for i in range(mics):
@@ -95,7 +95,7 @@ def solve(packed: Array, x: Array) -> tuple[Array, Array]:
     for i, j in _upper(mics):
         z[:, i] += upper[i, j] * x[:, j]
         z[:, j] += upper[i, j].conj() * x[:, i]
-    return _repacked(upper, packed), z
+    return _repacked(upper, packed), z, determinant
 
 
 def _swept(packed: Array) -> tuple[dict[tuple[int, int], Array], Array]:

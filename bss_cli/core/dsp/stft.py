@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bss_cli.core.dsp.convolution import fast_length
-from bss_cli.core.recording import Array, Recording, spans
+from bss_cli.core.recording import Array, Recording, Window, spans
 from bss_cli.core.threads import each
 
 BLOCK = 1 << 22  # values in the spectra of one block
@@ -42,23 +42,30 @@ class Stft:
 
     @cached_property
     def _dual_window(self) -> Array:
-        return self.window / np.tile(np.sum(self.window.reshape(self.overlap, -1) ** 2, 0), self.overlap)
+        return np.asarray(self.window / np.tile(np.sum(self.window.reshape(self.overlap, -1) ** 2, 0), self.overlap))
 
     @property
     def _batch(self) -> int:
         return max(BATCH // self.size, 8)
 
-    def covering(self, start: int, stop: int, margin: int = 0) -> range:
-        """The frames that touch a range of samples, and `margin` more on each side."""
-        return range(start // self.hop - margin, -(-stop // self.hop) + self.overlap - 1 + margin)
+    def covering(self, start: int, stop: int) -> range:
+        """The frames that touch a range of samples."""
+        return range(start // self.hop, -(-stop // self.hop) + self.overlap - 1)
+
+    def around(self, frames: range, margin: int, recording: Recording) -> tuple[range, slice]:
+        """Up to `margin` more of a recording's frames on each side, and where `frames` are among them."""
+        wider = range(
+            max(frames.start - margin, 0), min(frames.stop + margin, self.covering(0, recording.samples).stop)
+        )
+        return wider, slice(frames.start - wider.start, frames.stop - wider.start)
 
     def extent(self, frames: range) -> tuple[int, int]:
         """The samples that some frames touch."""
         return (frames.start + 1) * self.hop - self.size, frames.stop * self.hop
 
-    def block(self, signals: int) -> int:
-        """The samples to work on at a time, for spectra of so many signals."""
-        return self.hop * max(BLOCK // (self.bins * signals), 48)
+    def block(self, signals: int, margin: int) -> int:
+        """The samples to work on at a time, for spectra of so many signals and a `margin` of frames on each side."""
+        return self.hop * max(BLOCK // (self.bins * signals), 4 * (margin + self.overlap))
 
     def bin_at(self, hertz: float, rate: int) -> int:
         """How many bins lie at or under a frequency."""
@@ -70,7 +77,7 @@ class Stft:
         spectra = np.empty((bins or self.bins, recording.channels, len(frames)), np.complex64)
 
         def transform(span: tuple[int, int]) -> None:
-            audio = recording.read(*self.extent(frames[slice(*span)])).astype(np.float32)
+            audio = recording.read(*self.extent(frames[slice(*span)])).astype(np.float32, copy=False)
             pieces = sliding_window_view(audio, self.size, -1)[:, :: self.hop]
             # Any other norm sends numpy through double precision, at ten times the cost.
             batch = np.fft.rfft(pieces * self.window, norm="ortho")
@@ -78,6 +85,15 @@ class Stft:
 
         each(transform, spans(len(frames), self._batch))
         return spectra
+
+    def spectra(self, window: Window) -> Array:
+        """Every frame that touches a window."""
+        return self.analyse(window, self.covering(window.start, window.samples))
+
+    def restore(self, spectra: Array, like: Window) -> Window:
+        """The inverse of `spectra`."""
+        frames = self.covering(like.start, like.samples)
+        return Window(self.synthesise(spectra, frames, like.start, like.samples), like.rate, like.start)
 
     def synthesise(self, spectra: Array, frames: range, start: int, stop: int) -> Array:
         """Samples `start` to `stop` by overlap-add, from the spectra of `frames`. Missing top bins are zero."""

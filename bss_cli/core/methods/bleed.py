@@ -1,0 +1,101 @@
+"""A close mic on each talker, with everyone audible on every track. Stem k is talker k on mic k.
+
+A long linear filter cancels nearly all of the bleed while the talkers keep still, and a gate turns down what is left.
+That gives each talker alone, so a second pass can subtract the others from the untouched track: it leaves a lone
+talker as recorded, and follows talkers who shift in their seats.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.core.dsp.bins import across_bins, power
+from bss_cli.core.dsp.close_mics import track_balance
+from bss_cli.core.dsp.decimation import Decimated
+from bss_cli.core.dsp.demixing import cancel_locally, steer
+from bss_cli.core.dsp.gating import Gate
+from bss_cli.core.dsp.stft import Stft
+from bss_cli.core.model import Fit, Model, Problem, has_settled
+from bss_cli.core.recording import Array, Recording, Window
+from bss_cli.options.methods import BleedOptions
+
+LONGEST_MS = 2048
+FRAMES_A_MIC = 3.5  # frame lengths of sound that a filter needs, for each mic
+LOCAL_MS = 768  # the frame of the filter that follows movement
+LOCAL_REACH = 10  # frames that it looks to each side
+TOLERANCE = 0.15
+VALUES = 1 << 22  # samples over all tracks in a block, at the lower rate
+
+
+def fit(problem: Problem, options: BleedOptions) -> Fit:
+    top_hz = problem.passages.excerpt(24).top_hz
+    low = Decimated(problem.centred, top_hz)
+    heard = Decimated(problem.passages.excerpt(120, piece=8, decimated_by=low.factor), top_hz)
+    frame_ms = options.frame_ms or float(min(round(1000 * heard.seconds / (FRAMES_A_MIC * low.channels)), LONGEST_MS))
+    stft = Stft.lasting(frame_ms, low.rate)
+    tracks = heard.window(0, heard.samples)
+    y = stft.spectra(tracks)
+    demixing = np.tile(np.eye(low.channels, dtype=np.complex64), (len(y), 1, 1))
+    variance, cost = _loudest_mic(y, track_balance(tracks)[0]), list[float]()
+    while len(cost) < options.iterations and not has_settled(cost, TOLERANCE):
+        steer(y, demixing, variance)
+        variance = _band_variance(y, bins=0.06 * frame_ms)
+        cost.append(float(np.log(variance).mean()))
+        problem.progress(1 - 0.6 ** len(cost))
+
+    mixing = np.linalg.inv(demixing)
+    own = np.einsum("fkk->fk", mixing)[..., None]
+    others = mixing / own.swapaxes(1, 2) * (1 - np.eye(low.channels, dtype=np.float32))
+    filters = _Filters(stft, own * demixing, others, Gate.fit(stft.restore(own * y, tracks)))
+    model = _Model(problem.centred, low, filters)
+    return Fit(model, len(cost), has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms})
+
+
+def _loudest_mic(x: Array, gains: Array) -> Array:
+    """Variances to start from: each frame's power goes mostly to the track that is loudest in it."""
+    heard = power(x) * gains.astype(np.float32)[:, None]
+    lead = heard.sum(0, dtype=float) ** 3
+    variance = (lead / (lead.sum(0) + 1e-300) + 0.01).astype(np.float32) * heard.sum(1, keepdims=True)
+    return np.asarray(variance + 1e-3 * variance.mean(2, keepdims=True) + 1e-12)
+
+
+def _band_variance(y: Array, bins: float) -> Array:
+    """Each bin keeps its own mean power, and takes its course over time from the bins around it."""
+    heard = power(y)
+    mean = heard.mean(2, keepdims=True) + 1e-12
+    return np.asarray((across_bins(heard / mean, bins) + 1e-3) * mean)
+
+
+@dataclass(frozen=True)
+class _Filters:
+    stft: Stft
+    demixing: Array  # (bins, talkers, mics): gives each talker as their own mic hears them
+    others: Array  # (bins, mics, talkers): takes that to the other mics
+    gate: Gate
+
+
+class _Model(Model):
+    def __init__(self, recording: Recording, low: Decimated, filters: _Filters) -> None:
+        self._recording, self._low, self._filters = recording, low, filters
+        self._local = Stft.lasting(LOCAL_MS, low.rate)
+        # All that a sample of a stem depends on, so that the range asked for changes nothing.
+        reach = 2 * (filters.stft.size + filters.gate.reach) + self._local.size + LOCAL_REACH * self._local.hop
+        self._margin = reach + low.reach
+        self.block = low.factor * max(VALUES // low.channels, 2 * self._margin)
+        self.power = np.eye(low.channels)
+
+    def stems(self, start: int, stop: int, pickup: Array) -> Array:
+        low = self._low
+        tracks = low.window(start // low.factor - self._margin, stop // low.factor + self._margin)
+        change = low.raised(self._cleaned(tracks).minus(tracks), start, stop)
+        talkers = self._recording.read(start, stop).astype(np.float32) + change
+        return np.asarray(talkers[:, None] * np.einsum("kok->ko", pickup).astype(np.float32)[..., None])
+
+    def _cleaned(self, tracks: Window) -> Window:
+        stft, gate, local = self._filters.stft, self._filters.gate, self._local
+        x = stft.spectra(tracks)
+        talkers = gate(stft.restore(self._filters.demixing @ x, tracks))
+        x -= self._filters.others @ stft.spectra(talkers)
+        y = local.spectra(stft.restore(x, tracks))
+        cancel_locally(y, local.spectra(talkers), LOCAL_REACH)
+        return gate(local.restore(y, tracks))
