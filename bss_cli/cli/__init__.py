@@ -1,5 +1,7 @@
 """The `bss` command. Nothing here loads numpy until a command has checked its options."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any, NoReturn
@@ -85,4 +87,7 @@ def bss() -> None:
 def main() -> None:
     # bss runs its own threads; BLAS would start more as numpy loads.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Arrays hold no cycles, so collecting often, and once more at exit, only walks the imported modules.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     bss(prog_name="bss")

@@ -60,7 +60,7 @@ def _blind(problem: Problem, request: Request, found: Survey) -> tuple[str, str]
     if problem.sources > heard.channels:
         return "full-rank", "more sources than channels, and too many channels for panned"
     two_by_default = request.command == SOS or request.options.sources is None
-    if heard.channels == 2 and two_by_default and (count := pan_peaks(heard)[1]) > 2:
+    if heard.channels == 2 and two_by_default and (count := pan_peaks(heard, 0)[1]) > 2:
         raise InputError(
             f"this is a panned mix of at least {count} sources, more than its 2 channels; "
             f"use separate-underdetermined -n {count}"

@@ -11,7 +11,7 @@ from bss_cli.core.excerpt import Passages
 from bss_cli.core.known import Known, known_problem
 from bss_cli.core.model import DryModel, Fit, Problem, Progress, no_progress
 from bss_cli.core.outputs import blind_outputs, reference_channel, refiltered_outputs, with_silent_stems
-from bss_cli.core.recording import Array, Recording, spans
+from bss_cli.core.recording import Array, ArrayRecording, Recording, spans
 from bss_cli.core.selection import choose
 from bss_cli.core.survey import CleanView, Survey, survey
 from bss_cli.core.threads import in_order
@@ -19,6 +19,7 @@ from bss_cli.errors import InputError
 from bss_cli.options.methods import METHODS
 from bss_cli.options.separate import Request, SeparateOptions
 
+HELD = 6_000_000  # samples over all channels; a fit reads a recording several times, so a short one stays in memory
 SURVEYED, FITTED = 0.05, 0.3  # shares of the progress bar
 
 
@@ -129,7 +130,10 @@ def fit_separation(
 
 
 def _problem(recording: Recording, found: Survey, options: SeparateOptions, progress: Progress) -> Problem:
-    centred, offset = CleanView(recording, found, centred=True), found.offset[found.usable] / found.levels
+    centred: Recording = CleanView(recording, found, centred=True)
+    offset = found.offset[found.usable] / found.levels
+    if centred.channels * centred.samples <= HELD:
+        centred = ArrayRecording(centred.read(0, centred.samples), centred.rate)
     sources = options.sources or found.rank
     return Problem(
         CleanView(recording, found),

@@ -34,7 +34,7 @@ class CleanView(Recording):
 
     def _read(self, start: int, stop: int) -> Array:
         survey = self._survey
-        block = self._recording.read(start, stop)[survey.usable]
+        block = np.ascontiguousarray(self._recording.read(start, stop))[survey.usable]
         if self._centred:
             block -= survey.offset[survey.usable, None] * block.any(0)
         block /= survey.levels[:, None]

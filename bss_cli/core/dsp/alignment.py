@@ -67,7 +67,7 @@ def _chained(activity: Array) -> Array:
     Vowels and fricatives take turns, so centroids of the whole spectrum can swap two talkers above some frequency.
     No single bin can undo that, since its neighbours agree with it.
     """
-    edges = np.unique(np.linspace(0, len(activity), LINKS + 1, dtype=int))
+    edges = np.linspace(0, len(activity), min(LINKS, len(activity)) + 1, dtype=int)
     bands = _unit(np.add.reduceat(activity, edges[:-1]))
     below, orders = bands[0], []
     for band in bands:

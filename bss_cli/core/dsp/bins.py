@@ -23,24 +23,28 @@ def for_chunks(work: Callable[[slice], None], like: Array) -> None:
 
 def across_frames(values: Array, side: float) -> Array:
     """Each value mixed with its two neighbours in time, which weigh `side` each."""
-    flow = np.diff(values)
+    smooth, frames = values.copy("K"), values.shape[-1]
+    if smooth.strides[-1] != smooth.itemsize:
+        smooth = values.copy()
+    flat = smooth.ravel("K")
+    flow = np.diff(flat)
+    flow[frames - 1 :: frames] = 0
     flow *= side
-    smooth = values.copy()
-    smooth[..., :-1] += flow
-    smooth[..., 1:] -= flow
+    flat[:-1] += flow
+    flat[1:] -= flow
     return smooth
 
 
 def across_bins(values: Array, width: float, bins: slice = slice(None)) -> Array:
     """Some bins of `values`, smoothed by a Gaussian whose deviation is `width` bins."""
     first, last, _ = bins.indices(len(values))
-    reach, flat = int(2.5 * width) + 1, values.reshape(len(values), -1)
-    smooth = np.empty((last - first, flat.shape[1]), values.dtype)
+    reach, smooth = int(2.5 * width) + 1, np.empty_like(values[first:last])
+    rows, smooth_rows = values.swapaxes(0, 1), smooth.swapaxes(0, 1)
     for start, stop in spans(last - first, BAND):
         low, high = max(first + start - reach, 0), min(first + stop + reach, len(values))
         weights = _gaussian(width, reach, first + start - low, stop - start, high - low)
-        np.matmul(weights, flat[low:high], out=smooth[start:stop])
-    return smooth.reshape(-1, *values.shape[1:])
+        np.matmul(weights, rows[:, low:high], out=smooth_rows[:, start:stop])
+    return smooth
 
 
 @lru_cache(256)
@@ -52,7 +56,7 @@ def _gaussian(width: float, reach: int, offset: int, rows: int, columns: int) ->
 
 def band_mean(values: Array, half: int) -> Array:
     """The mean over about `half` bins on each side. Wide bands are averaged in groups, so they cost no more."""
-    group = max(half // 4, 1)
+    group = min(max(half // 4, 1), len(values))
     whole = len(values) // group * group
     pooled = values[:whole].reshape(-1, group, *values.shape[1:]).mean(1)
     nearest = np.minimum(np.arange(len(values)) // group, len(pooled) - 1)
@@ -61,6 +65,12 @@ def band_mean(values: Array, half: int) -> Array:
 
 def power(spectra: Array) -> Array:
     return np.asarray(np.abs(spectra) ** 2)
+
+
+def percentile(values: Array, percent: float) -> Array:
+    """Along the last axis, by rank. numpy's own loads its masked arrays, which takes as long as a short fit."""
+    rank = round(percent / 100 * (values.shape[-1] - 1))
+    return np.asarray(np.partition(values, rank)[..., rank])
 
 
 def unit_length(spectra: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import across_frames, power
+from bss_cli.core.dsp.bins import across_frames, percentile, power
 from bss_cli.core.dsp.stft import Stft
 from bss_cli.core.recording import Array, Recording
 
@@ -19,10 +19,10 @@ def track_balance(recording: Recording) -> tuple[Array, Array]:
     low, high = (stft.bin_at(hertz, recording.rate) for hertz in BAND)
     energy = across_frames(power(stft.analyse(recording, bins=high)[min(low, high - 1) :]).sum(0), 0.25)
     loudness = (energy / (energy.mean(1, keepdims=True) + 1e-20)).max(0)
-    levels = 10 * np.log10(energy[:, loudness >= 0.1 * np.percentile(loudness, 75)] + 1e-20)
-    swing = np.percentile(levels[:, None] - levels, EXTREME, axis=2)
+    levels = 10 * np.log10(energy[:, loudness >= 0.1 * percentile(loudness, 75)] + 1e-20)
+    swing = percentile(levels[:, None] - levels, EXTREME)
     gains = (swing.T - swing).mean(1) / 2
     levels += gains[:, None]
     second, first = np.sort(levels, 0)[-2:]
     leads = levels - np.where(levels == first, second, first)
-    return 10 ** (gains / 10), np.percentile(leads, EXTREME, axis=1)
+    return 10 ** (gains / 10), percentile(leads, EXTREME)

@@ -17,7 +17,7 @@ from bss_cli.core.dsp.hermitian import invert, loaded, outer, trace
 from bss_cli.core.recording import Array
 from bss_cli.core.threads import each
 
-DIMENSIONS = 4  # more make the classes so sharp that EM stays where it starts
+DIMENSIONS = 4  # the strongest directions among the mics, or one a source; more of them overfit
 LOADING = 1e-4
 HARMONIC_BAND = 0.25  # share of the bins in which a voice's harmonics stand apart
 CLEARLY = 0.03  # the lead in log-likelihood a point by which a random start displaces the one from delays

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import across_frames, band_mean, for_chunks, power
+from bss_cli.core.dsp.bins import across_frames, band_mean, for_chunks, percentile, power
 from bss_cli.core.dsp.stft import Stft
 from bss_cli.core.dsp.wiener import VOICE_HZ
 from bss_cli.core.recording import Array, Window
@@ -29,12 +29,12 @@ class Gate:
         heard = power(stft.spectra(tracks))
         ringing = _ringing(heard)
         energy, rung = heard.sum(0), ringing.sum(0) + 1e-20
-        leading = (energy == energy.max(0)) & (energy > 0.05 * np.percentile(energy, 90, axis=1)[:, None])
+        leading = (energy == energy.max(0)) & (energy > 0.05 * percentile(energy, 90)[:, None])
         alone = np.zeros((tracks.channels, *energy.shape), np.float32)
         for k, j in permutations(range(tracks.channels), 2):
             if leading[j].any():
                 ratio = energy[k] / rung[j]
-                alone[k, j] = leading[j] & (ratio <= TYPICAL * np.percentile(ratio[leading[j]], 30))
+                alone[k, j] = leading[j] & (ratio <= TYPICAL * percentile(ratio[leading[j]], 30))
         leaked = heard.swapaxes(0, 1) @ alone.swapaxes(1, 2)
         caused = ringing.swapaxes(0, 1) @ alone.transpose(1, 2, 0)
         return cls(stft, band_mean(leaked.swapaxes(0, 1) / (caused.transpose(1, 2, 0) + 1e-20), 4))

@@ -10,6 +10,7 @@ from itertools import combinations
 from math import isqrt
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bss_cli.core.recording import Array
 
@@ -21,12 +22,23 @@ def _upper(mics: int) -> list[tuple[int, int]]:
     return list(combinations(range(mics), 2))
 
 
+def planar(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An empty `(bins, entries, frames)` with each entry's values together, so that numpy's loops over them are long."""
+    return np.empty((shape[1], shape[0], shape[2]), dtype).swapaxes(0, 1)
+
+
+def product(matrices: Array, points: Array) -> Array:
+    """`matrices @ points`, planar."""
+    out = planar((*matrices.shape[:2], points.shape[2]), np.result_type(matrices, points))
+    return np.asarray(np.matmul(matrices, points, out=out))
+
+
 def outer(x: Array) -> Array:
     """x x^H, packed, at each point of the spectra x."""
     bins, mics, frames = x.shape
     pairs = _upper(mics)
-    packed = np.empty((bins, mics * mics, frames), x.real.dtype)
-    np.add(x.real**2, x.imag**2, out=packed[:, :mics])
+    packed = planar((bins, mics * mics, frames), x.real.dtype)
+    np.square(np.abs(x), out=packed[:, :mics])
     conjugate = x[:, 1:].conj() * ROOT_2
     for k, (i, j) in enumerate(pairs, mics):
         cross = x[:, i] * conjugate[:, j - 1]
@@ -34,22 +46,37 @@ def outer(x: Array) -> Array:
     return packed
 
 
+@cache
+def _layout(mics: int) -> tuple[Array, Array]:
+    """For the real and imaginary part of each entry of a matrix: where it is in the packed one, and its factor."""
+    i, j = np.triu_indices(mics, 1)
+    places, factors = np.zeros((mics, mics, 2), int), np.zeros((mics, mics, 2))
+    places[i, j] = places[j, i] = mics + np.arange(2 * len(i)).reshape(2, -1).T
+    factors[i, j], factors[j, i] = 1 / ROOT_2, (1 / ROOT_2, -1 / ROOT_2)
+    places[range(mics), range(mics), 0], factors[range(mics), range(mics), 0] = range(mics), 1
+    return places.ravel(), factors.ravel()
+
+
+@cache
+def _packing(mics: int) -> tuple[Array, Array]:
+    """The other way: for each packed value, the first part that holds it, and its factor."""
+    places, factors = _layout(mics)
+    parts = np.array([np.argmax(places == k) for k in range(mics * mics)])
+    return parts, 1 / factors[parts]
+
+
 def pack(matrices: Array) -> Array:
-    """`(..., M, M)` to `(..., M*M)`."""
-    i, j = np.triu_indices(matrices.shape[-1], 1)
-    cross = matrices[..., i, j] * ROOT_2
-    return np.concatenate([np.einsum("...ii->...i", matrices).real, cross.real, cross.imag], -1)
+    """`(..., M, M)` to `(..., M*M)`, in double precision."""
+    parts, factors = _packing(matrices.shape[-1])
+    flat = np.ascontiguousarray(matrices, complex).view(float).reshape(*matrices.shape[:-2], -1)
+    return np.asarray(flat.take(parts, -1) * factors)
 
 
 def unpack(packed: Array) -> Array:
     """`(..., M*M)` to `(..., M, M)`, in double precision."""
     mics = isqrt(packed.shape[-1])
-    i, j = np.triu_indices(mics, 1)
-    matrices = np.empty((*packed.shape[:-1], mics, mics), complex)
-    cross = (packed[..., mics : mics + len(i)] + 1j * packed[..., mics + len(i) :]) / ROOT_2
-    matrices[..., i, j], matrices[..., j, i] = cross, cross.conj()
-    matrices[..., range(mics), range(mics)] = packed[..., :mics]
-    return matrices
+    places, factors = _layout(mics)
+    return np.asarray(packed.take(places, -1) * factors).view(complex).reshape(*packed.shape[:-1], mics, mics)
 
 
 def adjoint(matrices: Array) -> Array:
@@ -58,7 +85,7 @@ def adjoint(matrices: Array) -> Array:
 
 def trace(packed: Array) -> Array:
     """Of `(..., M*M)`, keeping that axis."""
-    return np.asarray(packed[..., : isqrt(packed.shape[-1])].sum(-1, keepdims=True))
+    return np.asarray(np.einsum("...k->...", packed[..., : isqrt(packed.shape[-1])])[..., None])
 
 
 def loaded(packed: Array, amount: float) -> Array:
@@ -70,6 +97,15 @@ def loaded(packed: Array, amount: float) -> Array:
 def adjugate(packed: Array) -> Array:
     """Of 2 by 2 matrices `(..., 4)`: the inverse times the determinant."""
     return np.asarray(packed[..., [1, 0, 2, 3]] * np.array([1, 1, -1, -1], packed.dtype))
+
+
+def sandwich(a: Array, b: Array) -> Array:
+    """A B A, of `(..., M*M)`."""
+    if a.shape[-1] != 4:
+        matrices = unpack(a)
+        return pack(matrices @ unpack(b) @ matrices)
+    product_trace, determinant = np.einsum("...k,...k", a, b), np.einsum("...k,...k", a, adjugate(a)) / 2
+    return np.asarray(product_trace[..., None] * a - determinant[..., None] * adjugate(b))
 
 
 def invert(packed: Array) -> tuple[Array, Array]:

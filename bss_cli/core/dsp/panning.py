@@ -15,8 +15,8 @@ ALONE = 0.995  # how nearly real and of rank 1 a lone source's local covariance 
 PLAIN = 0.04  # a peak with this share of the tallest one's prominence is a source
 
 
-def pan_peaks(recording: Recording) -> tuple[Array, int]:
-    """The commonest angles, most prominent first, and how many of them are plainly sources."""
+def pan_peaks(recording: Recording, count: int) -> tuple[Array, int]:
+    """Up to `count` of the commonest angles, most prominent first, and how many peaks are plainly sources."""
     stft = Stft.lasting(64, recording.rate, overlap=2)
     spectra = stft.analyse(recording, bins=stft.bin_at(8000, recording.rate))
     left, right, cross, _ = across_frames(across_bins(outer(spectra), 0.7), 0.25).swapaxes(0, 1)
@@ -29,7 +29,7 @@ def pan_peaks(recording: Recording) -> tuple[Array, int]:
     votes = np.convolve(np.pad(histogram, 4, "wrap"), np.hanning(9), "valid")
     prominence = _prominences(votes)
     peaks = np.argsort(-prominence, kind="stable")[: max(np.count_nonzero(prominence), 1)]
-    angles = [_centre(peak, steps, weights) * np.pi / STEPS for peak in peaks[:32]]
+    angles = [_centre(peak, steps, weights) * np.pi / STEPS for peak in peaks[:count]]
     return np.array(angles), int(np.sum(prominence > PLAIN * prominence.max()))
 
 

@@ -13,7 +13,7 @@ from math import isqrt
 import numpy as np
 
 from bss_cli.core.dsp.bins import across_bins, across_frames, for_chunks, unit_length
-from bss_cli.core.dsp.hermitian import adjoint, adjugate, loaded, outer, pack, solve, trace, unpack
+from bss_cli.core.dsp.hermitian import adjugate, loaded, outer, planar, product, sandwich, solve, trace
 from bss_cli.core.recording import Array
 
 LEAST_SHARE = 1e-4  # of the strongest source's, so that C stays invertible in single precision
@@ -40,16 +40,24 @@ class _Evidence:
 class Wiener:
     """The shares of the variance in spectra `x`, given packed covariances `(bins, sources, M*M)` to start from."""
 
-    def __init__(self, x: Array, spatial: Array, smoothing: Smoothing, shares: Array | None = None) -> None:
+    def __init__(self, x: Array, spatial: Array, smoothing: Smoothing) -> None:
         self.spatial, self._smoothing, self._stereo = spatial, smoothing, x.shape[1] == 2
-        self._points = outer(unit_length(x)) if self._stereo else unit_length(x)
-        self._keep(np.zeros((*spatial.shape[:2], x.shape[2]), np.float32) if shares is None else np.log(shares))
+        self._points = planar((len(x), 4, x.shape[2]), np.float32) if self._stereo else planar(x.shape, x.dtype)
+
+        def prepare(chunk: slice) -> None:
+            self._points[chunk] = outer(unit_length(x[chunk])) if self._stereo else unit_length(x[chunk])
+
+        for_chunks(prepare, x)
+        logs = planar((*spatial.shape[:2], x.shape[2]), np.float32)
+        logs.fill(0)
+        self._keep(logs)
 
     def shares(self, chunk: slice = slice(None)) -> Array:
         """`(bins, sources, frames)`, with the largest at each point about 1."""
         shares = across_frames(across_bins(self._logs, self._smoothing.bins, chunk), self._smoothing.frames)
         if self._smoothing.band:
-            shares += PULL * (self._in_band - shares)
+            shares *= 1 - PULL
+            shares += PULL * self._in_band
         shares -= shares.max(1, keepdims=True)
         np.exp(shares, out=shares)
         shares += LEAST_SHARE
@@ -91,7 +99,7 @@ class Wiener:
 
 def weighted_mixture(x: Array, spatial: Array, shares: Array) -> Array:
     """C^-1 x at each point."""
-    return solve(spatial.swapaxes(1, 2) @ shares, x)[1]
+    return solve(product(spatial.swapaxes(1, 2), shares), x)[1]
 
 
 def steady_masks(x: Array, spatial: Array) -> Array:
@@ -104,11 +112,11 @@ def steady_masks(x: Array, spatial: Array) -> Array:
 
 def _evidence(x: Array, spatial: Array, v: Array, *, learn: bool) -> _Evidence:
     mics, frames = x.shape[1:]
-    inverse, z, determinant = solve(spatial.swapaxes(1, 2) @ v, x)
+    inverse, z, determinant = solve(product(spatial.swapaxes(1, 2), v), x)
     level = np.maximum((x.conj() * z).real.sum(1, keepdims=True) / mics, 1e-9)
     shown = outer(z)
     shown /= level
-    ratio = np.maximum(spatial @ shown, 0) / np.maximum(spatial @ inverse, 1e-6) + LEAST_RATIO
+    ratio = np.maximum(product(spatial, shown), 0) / np.maximum(product(spatial, inverse), 1e-6) + LEAST_RATIO
     if not learn:
         return _Evidence(ratio)
     shown -= inverse
@@ -119,8 +127,8 @@ def _evidence(x: Array, spatial: Array, v: Array, *, learn: bool) -> _Evidence:
 def _stereo_evidence(points: Array, spatial: Array, v: Array, *, learn: bool) -> _Evidence:
     """The same from packed x x^H. For two mics adj(C) is linear in C, so no point needs an inverse."""
     adjugates = adjugate(spatial)
-    predicted = (adjugates @ spatial.swapaxes(1, 2)) @ v
-    off_axis = adjugates @ points
+    predicted = product(adjugates @ spatial.swapaxes(1, 2), v)
+    off_axis = product(adjugates, points)
     determinant = np.einsum("fnt,fnt->ft", v, predicted)[:, None]  # twice det C
     level = np.maximum(np.einsum("fnt,fnt->ft", v, off_axis)[:, None], 1e-9)  # x^H adj(C) x
     off_axis *= determinant / level
@@ -135,8 +143,7 @@ def _stereo_evidence(points: Array, spatial: Array, v: Array, *, learn: bool) ->
 
 def _ascended(spatial: Array, gradient: Array) -> tuple[Array, Array]:
     """(I + R G) R (I + R G)^H, at a trace of M, and the scale taken out. Twice EM's step, and always definite."""
-    mics, r = isqrt(spatial.shape[-1]), unpack(spatial)
-    move = np.eye(mics) + r @ unpack(gradient)
-    moved = loaded(pack(move @ r @ adjoint(move)), LOADING)
-    scale = trace(moved) / mics
+    r, g = spatial.astype(float), gradient.astype(float)
+    moved = loaded(r + sandwich(r, 2 * g + sandwich(g, r)), LOADING)
+    scale = trace(moved) / isqrt(r.shape[-1])
     return moved / scale, scale.astype(np.float32)

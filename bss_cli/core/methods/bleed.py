@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import across_bins, power
+from bss_cli.core.dsp.bins import band_mean, power
 from bss_cli.core.dsp.close_mics import track_balance
 from bss_cli.core.dsp.decimation import Decimated
 from bss_cli.core.dsp.demixing import cancel_locally, steer
@@ -39,7 +39,7 @@ def fit(problem: Problem, options: BleedOptions) -> Fit:
     variance, cost = _loudest_mic(y, track_balance(tracks)[0]), list[float]()
     while len(cost) < options.iterations and not has_settled(cost, TOLERANCE):
         steer(y, demixing, variance)
-        variance = _band_variance(y, bins=0.06 * frame_ms)
+        variance = _band_variance(y, half=stft.bin_at(100, low.rate))
         cost.append(float(np.log(variance).mean()))
         problem.progress(1 - 0.6 ** len(cost))
 
@@ -59,11 +59,11 @@ def _loudest_mic(x: Array, gains: Array) -> Array:
     return np.asarray(variance + 1e-3 * variance.mean(2, keepdims=True) + 1e-12)
 
 
-def _band_variance(y: Array, bins: float) -> Array:
+def _band_variance(y: Array, half: int) -> Array:
     """Each bin keeps its own mean power, and takes its course over time from the bins around it."""
     heard = power(y)
     mean = heard.mean(2, keepdims=True) + 1e-12
-    return np.asarray((across_bins(heard / mean, bins) + 1e-3) * mean)
+    return np.asarray((band_mean(heard / mean, half) + 1e-3) * mean)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ learnt on frames long enough to hold the room's response, and applied with the s
 import numpy as np
 
 from bss_cli.core.dsp.bins import Basis, across_bins, for_chunks, power
-from bss_cli.core.dsp.clustering import blind_masks
+from bss_cli.core.dsp.clustering import DIMENSIONS, blind_masks
 from bss_cli.core.dsp.hermitian import loaded, outer, trace
 from bss_cli.core.dsp.images import Directions, WienerModel
 from bss_cli.core.dsp.stft import Stft
@@ -19,7 +19,6 @@ from bss_cli.options.methods import FullRankOptions
 
 CLUSTERED_SECONDS, LEARNT_SECONDS = 24, 64
 CLUSTERED_HZ = 8000
-DIMENSIONS = 6  # the strongest directions among the mics that are kept, unless there are more sources
 WARM_UP, APPLY = 3, 6  # steps on the variances alone
 TOLERANCE = 0.01
 TOGETHER = 0.42  # the correlation of two stems' envelopes; different talkers stay under it

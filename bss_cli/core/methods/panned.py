@@ -23,7 +23,7 @@ def fit(problem: Problem, options: PannedOptions) -> Fit:
     recording, sources = problem.centred, problem.sources
     if recording.channels != 2:
         raise InputError(f"panned is for stereo, and there are {recording.channels} usable channels; use full-rank")
-    angles, plain = pan_peaks(problem.passages.excerpt(64))
+    angles, plain = pan_peaks(problem.passages.excerpt(64), sources)
     angles = np.resize(angles, sources)
     gains = np.stack([np.cos(angles), np.sin(angles)], 1)
     stft = Stft.lasting(options.frame_ms, recording.rate)
