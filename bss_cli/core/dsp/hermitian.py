@@ -23,7 +23,7 @@ def _upper(mics: int) -> list[tuple[int, int]]:
 
 
 def planar(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An empty `(bins, entries, frames)` with each entry's values together, so that numpy's loops over them are long."""
+    """An empty `(bins, entries, frames)` with each entry in one piece, so that numpy's inner loops are long."""
     return np.empty((shape[1], shape[0], shape[2]), dtype).swapaxes(0, 1)
 
 
