@@ -44,7 +44,7 @@ class Separation:
     def __init__(
         self, samples: int, block: int, render: Callable[[int, int], Array], summary: Summary, *, by_loudness: bool
     ) -> None:
-        self._spans, self._render, self._summary = list(spans(samples, block)), render, summary
+        self._spans, self.render, self._summary = list(spans(samples, block)), render, summary
         self._by_loudness = by_loudness
         self.sources = len(summary.channels)
         self._energy = np.zeros(self.sources)
@@ -58,7 +58,7 @@ class Separation:
             progress(FITTED + (1 - FITTED) * number / len(self._spans))
 
     def _measured(self, span: tuple[int, int]) -> tuple[Array, Array]:
-        block = self._render(*span).astype(np.float32, copy=False)
+        block = self.render(*span).astype(np.float32, copy=False)
         energy = np.einsum("nct,nct->n", block, block, dtype=float)
         if not np.isfinite(energy).all():
             raise InputError(f"{self._summary.method} broke down on this recording; try another method")

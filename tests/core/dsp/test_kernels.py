@@ -1,0 +1,128 @@
+"""Each fast kernel against its plain version."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from bss_cli.core.dsp import hermitian, wiener
+from bss_cli.core.dsp.alignment import best_order, global_order, local_order
+from bss_cli.core.dsp.bins import across_bins, across_frames
+from bss_cli.core.dsp.decimation import Decimated
+from bss_cli.core.dsp.demixing import steer
+from bss_cli.core.dsp.stft import Stft
+from bss_cli.core.recording import ArrayRecording
+
+close = np.testing.assert_allclose
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def complex_normal(rng, *shape):
+    return rng.standard_normal(shape) + 1j * rng.standard_normal(shape)
+
+
+def definite(rng, *shape, mics):
+    root = complex_normal(rng, *shape, mics, mics + 2)
+    return root @ hermitian.adjoint(root)
+
+
+@pytest.mark.parametrize("mics", [1, 2, 3, 8])
+def test_hermitian_kernels(rng, mics):
+    a, b, x = definite(rng, 4, 5, mics=mics), definite(rng, 4, 5, mics=mics), complex_normal(rng, 4, mics, 5)
+    packed, columns = hermitian.pack(a), x.swapaxes(1, 2)[..., None]
+    close(hermitian.unpack(packed), a, atol=1e-12)
+    close(np.sum(packed * hermitian.pack(b), -1), np.einsum("...ij,...ji", a, b).real)
+    close(hermitian.unpack(hermitian.outer(x).swapaxes(1, 2)), columns @ hermitian.adjoint(columns))
+    close(hermitian.unpack(hermitian.sandwich(packed, hermitian.pack(b))), a @ b @ a)
+    inverse, z, determinant = hermitian.solve(packed.swapaxes(1, 2), x)
+    close(hermitian.unpack(inverse.swapaxes(1, 2)), np.linalg.inv(a))
+    close(z.swapaxes(1, 2), np.linalg.solve(a, columns)[..., 0])
+    close(determinant, np.linalg.det(a).real)
+    close(hermitian.invert(packed.swapaxes(1, 2))[0], inverse)
+
+
+def plain_cost(x, spatial, v):
+    """A bin's mean of M log(x' C^-1 x / M) + log det C."""
+    covariances = np.einsum("nt,nij->tij", v, spatial)
+    levels = np.einsum("it,tij,jt->t", x.conj(), np.linalg.inv(covariances), x).real / len(x)
+    return np.mean(len(x) * np.log(levels) + np.linalg.slogdet(covariances)[1])
+
+
+@pytest.mark.parametrize(("mics", "stereo"), [(2, True), (2, False), (4, False)])
+def test_the_evidence_of_a_wiener_step(rng, mics, stereo):
+    x, spatial, v = complex_normal(rng, mics, 9), definite(rng, 3, mics=mics), rng.uniform(0.1, 1, (3, 9))
+    weigh, points = (wiener._stereo_evidence, hermitian.outer(x[None])) if stereo else (wiener._evidence, x[None])
+    evidence = weigh(points, hermitian.pack(spatial)[None], v[None], learn=True)
+    for t, point in enumerate(x.T):
+        inverse = np.linalg.inv(np.tensordot(v[:, t], spatial, 1))
+        z = inverse @ point / np.sqrt((point.conj() @ inverse @ point).real / mics)
+        ratios = [(z.conj() @ r @ z / np.trace(r @ inverse)).real for r in spatial]
+        close(evidence.ratio[0, :, t] - wiener.LEAST_RATIO, ratios)
+    close(evidence.cost, plain_cost(x, spatial, v))
+    nudge = 1e-6 * definite(rng, 3, mics=mics)
+    slope = (plain_cost(x, spatial - nudge, v) - plain_cost(x, spatial + nudge, v)) / 2
+    close(np.sum(evidence.gradient * hermitian.pack(nudge)), slope, rtol=1e-5)
+
+
+@pytest.mark.parametrize("overlap", [2, 3, 4])
+def test_the_stft_is_the_plain_one_and_inverts(rng, overlap):
+    audio, stft = rng.standard_normal((2, 1000)), Stft(12, overlap)
+    recording, frames = ArrayRecording(audio, 100), stft.covering(137, 801)
+    spectra = stft.analyse(recording, frames)
+    end = (frames[5] + 1) * stft.hop
+    close(spectra[..., 5].T, np.fft.rfft(audio[:, end - stft.size : end] * stft.window, norm="ortho"), atol=1e-5)
+    close(stft.synthesise(spectra, frames, 137, 801), audio[:, 137:801], atol=1e-5)
+
+
+def test_decimation_keeps_the_low_band():
+    def tone(rate):
+        return np.sin(2 * np.pi * 1000 * np.arange(rate) / rate)[None]
+
+    low = Decimated(ArrayRecording(tone(48_000), 48_000), 8000)
+    close(low.read(1000, 9000), tone(16_000)[:, 1000:9000], atol=1e-4)
+    close(low.raised(low.window(700, 9300), 3000, 27_000), tone(48_000)[:, 3000:27_000], atol=1e-4)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (2, 1, 0)])
+def test_smoothing_in_any_memory_layout(rng, order):
+    values = rng.standard_normal((70, 3, 9)).transpose(order).copy().transpose(order)
+    padded = np.pad(values, ((0, 0), (0, 0), (1, 1)), "edge")
+    close(across_frames(values, 0.2), 0.6 * values + 0.2 * (padded[..., 2:] + padded[..., :-2]))
+    apart = np.arange(70) - np.arange(70)[:, None]
+    weights = np.exp(-((apart / 2) ** 2) / 2) * (np.abs(apart) <= 6)
+    plain = np.tensordot(weights / weights.sum(1, keepdims=True), values, 1)
+    close(across_bins(values, 2, slice(3, 68)), plain[3:68], atol=1e-6)
+
+
+def test_steering_is_weighted_least_squares(rng):
+    x, variance = complex_normal(rng, 1, 3, 50), rng.uniform(0.1, 1, (1, 3, 50))
+    y, demixing, plain = x.copy(), np.eye(3, dtype=complex)[None], x[0].copy()
+    steer(y, demixing, variance)
+    for j, k in permutations(range(3), 2):
+        weights = variance[0, k] ** -0.5
+        plain[k] -= np.linalg.lstsq((plain[j] * weights)[:, None], plain[k] * weights)[0] * plain[j]
+    close(y[0], plain, atol=1e-6)
+    close(demixing @ x, y)
+
+
+def test_best_order_is_nearly_always_the_best(rng):
+    similarity, orders = rng.standard_normal((200, 4, 4)), np.array(list(permutations(range(4))))
+    best = orders[similarity[:, orders, range(4)].sum(-1).argmax(1)]
+    assert np.mean(np.all(best_order(similarity) == best, 1)) > 0.85
+
+
+def test_alignment_undoes_shuffled_bins_and_a_swapped_band(rng):
+    # Activity drifts with frequency, as it does from vowels to fricatives.
+    truth = across_bins(rng.standard_normal((512, 3, 100)), 20)
+    truth += truth.std() * rng.standard_normal(truth.shape)
+    f, labels = np.arange(512)[:, None], np.tile([0, 1, 2], (512, 1))
+    labels[320:] = [1, 0, 2]
+    mended = labels[f, local_order(truth[f, labels])]
+    assert np.mean(mended == mended[0]) > 0.98
+    steady, shuffled = truth + 2 * truth[0], rng.permuted(labels, axis=1)
+    mended = shuffled[f, global_order(steady[f, shuffled])]
+    assert np.mean(mended == mended[0]) > 0.98
