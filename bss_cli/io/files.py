@@ -1,13 +1,17 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and what tells one file's content from another's."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from bss_cli.core.threads import each
 from bss_cli.errors import InputError
 
 PARTIAL = ".bss-partial"
+HASHED_PIECE = 1 << 22  # bytes; a file is hashed in pieces so that threads can share it
 
 
 @contextmanager
@@ -28,3 +32,18 @@ def written_whole(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with written_whole(path) as partial:
         partial.write_bytes(text.encode(errors="backslashreplace"))
+
+
+def uninterrupted(work: Callable[[], None]) -> None:
+    """Ctrl-C reaches only the main thread, so it waits for work that is done in another."""
+    with ThreadPoolExecutor(1) as apart:
+        apart.submit(work).result()
+
+
+def digests(path: Path) -> list[str]:
+    def digest(start: int) -> str:
+        with path.open("rb") as file:
+            file.seek(start)
+            return hashlib.sha256(file.read(HASHED_PIECE)).hexdigest()
+
+    return each(digest, range(0, path.stat().st_size, HASHED_PIECE))

@@ -9,13 +9,12 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bss_cli.errors import InputError, UsageError
-from bss_cli.io.files import PARTIAL
+from bss_cli.io.files import PARTIAL, uninterrupted
 from bss_cli.io.layout import source_files, source_name
 from bss_cli.io.recipes import is_recipe
 
@@ -72,8 +71,7 @@ class MixtureFiles:
                 shutil.rmtree(stage, ignore_errors=True)
                 (stage / run).mkdir(parents=True)
             yield place
-            with ThreadPoolExecutor(1) as apart:  # Ctrl-C reaches only the main thread, so it cannot split this
-                apart.submit(self._move_in, {path: place(path) for path in self.all(sources)}).result()
+            uninterrupted(lambda: self._move_in({path: place(path) for path in self.all(sources)}))
         except OSError as error:
             raise InputError(f"cannot write {self.name} in {self.output}: {error.strerror or error}") from error
         finally:

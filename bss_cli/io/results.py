@@ -8,13 +8,12 @@ import json
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from bss_cli.errors import InputError, UsageError
-from bss_cli.io.files import PARTIAL, write_text
+from bss_cli.io.files import PARTIAL, uninterrupted, write_text
 from bss_cli.io.layout import MARK, REPORT, source_files
 
 Report = dict[str, Any]
@@ -72,8 +71,7 @@ def staged(folder: Path, names: Collection[str], kept: Collection[str] = ()) -> 
             stage.mkdir(parents=True)
             _mark(folder, {*earlier, *names})
             yield stage
-            with ThreadPoolExecutor(1) as apart:  # Ctrl-C reaches only the main thread, so it cannot split this
-                apart.submit(_move_in, stage, names, earlier.difference(kept), kept).result()
+            uninterrupted(lambda: _move_in(stage, names, earlier.difference(kept), kept))
         finally:
             if stage.exists():  # otherwise it has moved in, or a later run has taken the folder over
                 _abandon(stage)

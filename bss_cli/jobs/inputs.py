@@ -9,16 +9,14 @@ from pathlib import Path
 
 from bss_cli.core.known import Known
 from bss_cli.core.recording import Recording, Stacked
-from bss_cli.core.threads import each
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, ClosedFile, read_filters
+from bss_cli.io.files import digests
 from bss_cli.io.layout import sources_for
 from bss_cli.jobs.plan import Job, audio_in
 from bss_cli.options.limits import MAX_CHANNELS
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
-
-HASHED_PIECE = 1 << 22  # bytes; a file is hashed in pieces so that threads can share it
 
 
 @dataclass(frozen=True)
@@ -42,18 +40,9 @@ def find_inputs(job: Job, files: FileOptions) -> Inputs:
 
 def fingerprint(inputs: Inputs, request: Request, encoding: str) -> str:
     """The same for two runs that give the same stems. It goes by content, so files may be moved, copied or touched."""
-    contents = {role: [_digests(path) for path in paths] for role, paths in vars(inputs).items()}
+    contents = {role: [digests(path) for path in paths] for role, paths in vars(inputs).items()}
     decisive = [contents, request.command, asdict(request.options), dict(request.tuning), encoding]
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
-
-
-def _digests(path: Path) -> list[str]:
-    def digest(start: int) -> str:
-        with path.open("rb") as file:
-            file.seek(start)
-            return hashlib.sha256(file.read(HASHED_PIECE)).hexdigest()
-
-    return each(digest, range(0, path.stat().st_size, HASHED_PIECE))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from bss_cli.core.model import Progress
 from bss_cli.core.recording import Array
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, AudioWriter, read_filters
+from bss_cli.io.files import digests
 from bss_cli.io.mixtures import MixtureFiles
 from bss_cli.io.recipes import has_fingerprint, recipe_text
 from bss_cli.options.mix import MixOptions
@@ -51,11 +52,8 @@ def run_mix(job: MixJob, progress: Progress) -> Mixed:
 
 def _fingerprint(job: MixJob) -> str:
     """The same for two jobs that give the same audio."""
-    digest = hashlib.sha256(repr(job.settled.given()).encode())
-    for path in (*job.inputs, *job.filters):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
+    decisive = [job.settled.given(), [digests(path) for path in (*job.inputs, *job.filters)]]
+    return hashlib.sha256(repr(decisive).encode()).hexdigest()[:16]
 
 
 def _measured(paths: Sequence[Path], rate: int) -> Array:
