@@ -66,10 +66,13 @@ def _show(evaluation: "Evaluation", terminal: Terminal, as_json: bool) -> None:
 
 def _show_verdict(evaluation: "Evaluation", terminal: Terminal) -> None:
     from bss_cli.io.reports.tables import counted
+    from bss_cli.io.reports.verdict import summary
 
     if evaluation.failures:
         for failure in evaluation.failures:
             terminal.error(f"gate failed: {failure}")
+        if line := summary(evaluation):
+            terminal.note(line)
     elif evaluation.failures is not None:
         terminal.note("the gate passed")
     elif failed := [item for item in evaluation.items if item.error]:

@@ -45,6 +45,19 @@ def test_a_baseline_passes_itself_and_better_but_not_worse(gate):
     gate(*BASELINE, "--tolerance", 1, code=0)
 
 
+def test_several_failed_items_are_summed_up_by_the_widest_miss_and_not_the_lowest_score(gate):
+    save_item("b", leak=0.02)
+    save_item("c")
+    gate("--report", "base.json", code=0)
+    save_item("a", leak=0.12)
+    save_item("b", leak=0.06)
+    assert gate(*BASELINE, code=3).splitlines()[-1].startswith("2 of 3 items failed; the widest miss is b, by 9.")
+
+
+def test_a_missing_baseline_says_how_to_store_one(gate):
+    assert "with --report first.json" in gate("--baseline", "first.json", code=2)
+
+
 @pytest.mark.parametrize("kind", [("--min-sar", -100), BASELINE], ids=["minimum", "baseline"])
 @pytest.mark.parametrize(
     "loss",

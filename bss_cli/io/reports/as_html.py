@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bss_cli.core.scoring.results import LABELS, Evaluation, Item, Means, means, scores_of
+from bss_cli.core.scoring.results import LABELS, Evaluation, Failure, Item, Means, means, scores_of
 from bss_cli.io.layout import PAGE
 from bss_cli.io.matching import ItemFiles
 from bss_cli.io.reports import tables
@@ -19,6 +19,7 @@ from bss_cli.io.reports.page.charts import Spread, curve, spread
 from bss_cli.io.reports.page.lanes import evaluation_lanes, separation_lanes
 from bss_cli.io.reports.page.listening import Listening, clock
 from bss_cli.io.reports.page.spectrograms import legend_colours
+from bss_cli.io.reports.verdict import gravest_first, miss, summary
 from bss_cli.version import __version__
 
 Report = Mapping[str, Any]
@@ -39,20 +40,24 @@ def evaluation_html(evaluation: Evaluation, files: Sequence[ItemFiles], folder: 
     listening, found = Listening(folder), {each.name: each for each in files}
     items, failures = evaluation.worst_first(), evaluation.failures_by_item()
     columns = list(_columns(evaluation.mean, evaluation.metric))
+    margins = any(map(miss, evaluation.failures or ()))
     rows, details = [], []
     for number, item in enumerate(items, 1):
         lanes = evaluation_lanes(item, found[item.name]) if item.sources else []
         views = listening.views(lanes, item.samples, item.sample_rate) if item.samples and item.sample_rate else []
-        problems = [failure.message for failure in failures.pop(item.name, ())] or ([item.error] if item.error else [])
+        failed = failures.pop(item.name, [])
+        problems = [failure.message for failure in failed] or ([item.error] if item.error else [])
         trouble = "not scored" if item.error else "failed" if problems else "gaps" if item.mean.left_out else ""
         values = _columns(item.mean, item.metric)
-        rows.append(Row(item.name, f"#item-{number}", trouble, [values.get(column) for column in columns]))
+        cells = [*map(values.get, columns), *[_margin(failed)] * margins]
+        rows.append(Row(item.name, f"#item-{number}", trouble, cells))
         details.append({"item": item, "lanes": lanes, "views": views, "problems": problems})
     return _render(
         "evaluation.html",
         evaluation=evaluation,
         means=_columns(evaluation.mean, evaluation.metric),
-        columns=columns,
+        summary=summary(evaluation),
+        columns=columns + ["to bound"] * margins,
         rows=rows,
         spreads=_spreads(items),
         details=details,
@@ -101,6 +106,14 @@ def index_html(reports: Mapping[str, Report]) -> str:
     return _render(
         "index.html", means=overall, columns=[*columns, "method", "seconds"], rows=rows, spreads=_spreads(items)
     )
+
+
+def _margin(failures: Sequence[Failure]) -> str | float | None:
+    """An item's widest miss, as a negative number so that it sorts like a score. Blank if the item passed."""
+    if not failures:
+        return ""
+    widest = miss(gravest_first(failures)[0])
+    return None if widest is None else -widest
 
 
 def _scores(report: Report) -> Item | None:

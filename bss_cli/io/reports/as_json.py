@@ -85,6 +85,8 @@ def read_baseline(path: Path) -> Evaluation:
         metric, taps = document["metric"], document["taps"]
         items = tuple(item_from_json({"metric": metric, "taps": taps, **item}) for item in document["items"])
         return Evaluation(metric, taps, document.get("channel"), document.get("trim", False), items)
+    except FileNotFoundError:
+        raise OptionError("baseline", f"{path} does not exist; store one first, with --report {path}") from None
     except OSError as error:
         raise OptionError("baseline", f"{path} cannot be read ({error.strerror})") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from bss_cli.core.scoring.results import Evaluation
 from bss_cli.io.reports.tables import counted, how_scored, score_table
+from bss_cli.io.reports.verdict import gravest_first, summary
 
+LEADING_PROBLEMS = 10  # the rest follow the table, so that the means stay in sight
 ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 MARKUP = re.compile(r"[&<>\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?!\s)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?=\s)")
 
@@ -13,8 +15,12 @@ MARKUP = re.compile(r"[&<>\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?!\s)|(?<=ww
 def render(evaluation: Evaluation) -> str:
     verdict = "" if evaluation.failures is None else f": the gate {'failed' if evaluation.failures else 'passed'}"
     lines = [f"## Separation scores{verdict}", ""]
-    problems = evaluation.failures or [f"{item.name}: {item.error}" for item in evaluation.items if item.error]
-    lines += _bullets(map(str, problems))
+    if line := summary(evaluation):
+        lines += [f"{_escaped(line)}.", ""]
+    errors = [f"{item.name}: {item.error}" for item in evaluation.items if item.error]
+    problems = [*map(str, gravest_first(evaluation.failures or ()))] or errors
+    rest = problems[LEADING_PROBLEMS:]
+    lines += _bullets(problems[:LEADING_PROBLEMS] + [f"and {len(rest):,} more, at the end"] * bool(rest))
     if items := [item for item in evaluation.worst_first() if item.sources]:
         table = score_table(items)
         subject = f"{counted(len(items), 'item')}, worst first" if len(items) > 1 else _escaped(items[0].name)
@@ -24,6 +30,8 @@ def render(evaluation: Evaluation) -> str:
         sources = [[*map(_escaped, row[: table.names]), *row[table.names :]] for row in table.rows]
         lines += [f"| {' | '.join(row)} |" for row in (table.head, rule, *means, *sources)]
         lines += ["", *_bullets(table.remarks)]
+    if rest:
+        lines += ["### More failures", "", *_bullets(rest)]
     return "\n".join(lines).rstrip() + "\n"
 
 

@@ -51,6 +51,15 @@ def test_markdown_keeps_names_as_text_and_puts_the_worst_first():
     assert "<b>" not in text
 
 
+def test_markdown_leads_with_the_gravest_failures_and_keeps_the_means_in_sight():
+    items = [replace(ITEMS[0], name=f"n{k}", sources=(replace(SCORED, scores=Scores(-k)),)) for k in range(1, 31)]
+    text = as_markdown.render(gated(replace(UNGATED, items=(*items, ITEMS[2])), GateOptions(min_sdr=0)))
+    before, after = (re.findall(r"^- (n\d+|lost)", part, re.MULTILINE) for part in text.split("**mean**"))
+    assert before + after == ["lost", *(f"n{k}" for k in range(30, 0, -1))]
+    assert len(before) == as_markdown.LEADING_PROBLEMS
+    assert "31 of 31 items failed; the widest miss is n30, by 30 dB of SDR." in text
+
+
 @pytest.mark.parametrize(
     ("evaluation", "outcomes"), [(GATED, [None, "failure", "failure"]), (UNGATED, [None, None, "error"])]
 )

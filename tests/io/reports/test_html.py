@@ -98,6 +98,32 @@ def test_a_batch_sorts_filters_opens_items_and_fits_a_phone(bss, visit):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def test_the_item_that_fell_furthest_can_be_found_though_it_scores_well(bss, visit):
+    for name, leak in (("low", 0.3), ("same", 0.2), ("fallen", 0.01)):
+        save_item(name, leak)
+    bss("evaluate", "refs", "ests", "--taps", 16, "--report", "base.json")
+    save_item("low", 0.4)
+    save_item("fallen", 0.1)
+    bss("evaluate", "refs", "ests", "--taps", 16, "--baseline", "base.json", "--report", "x.html", code=3)
+    page = visit("x.html")
+    expect(page.locator("main")).to_contain_text("2 of 3 items failed; the widest miss is fallen")
+    assert first_column(page) == ["low", "fallen", "same"]
+    page.click("#items th:has-text('to bound')")
+    assert first_column(page) == ["fallen", "low", "same"]
+
+
+@pytest.mark.parametrize("inputs", [["--tracks", "host.wav", "guest.wav"], ["host.wav"]], ids=["tracks", "one file"])
+def test_each_close_mic_can_be_heard_before_and_after(bss, visit, inputs):
+    mics = spoiled(voices(2, 2), 0.2, 0)
+    save("host.wav", mics[0] if "--tracks" in inputs else mics)
+    save("guest.wav", mics[1])
+    bss("separate-sos", *inputs, "--method", "bleed", "--html")
+    page = visit("separated/host/report.html")
+    assert page.locator(".lane b").all_text_contents()[1:] == ["host.wav", "source_1.wav", inputs[-1], "source_2.wav"]
+    page.keyboard.press("4")
+    assert heard_past(page, 0.05) == inputs[-1]
+
+
 def test_long_audio_is_linked_with_an_embedded_excerpt(bss, visit, monkeypatch):
     monkeypatch.setattr(listening, "EMBEDDED_VALUES", 5 * 40_000)
     monkeypatch.setattr(spectrograms, "IN_ONE_READ", 50_000)

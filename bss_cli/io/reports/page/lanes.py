@@ -34,16 +34,23 @@ def separation_lanes(
     stems: Sequence[Path],
     folder: Path,
 ) -> list[Lane]:
-    channel = _shared([output["channel"] for output in outputs])
+    """The mixture, then the stems. Where each stem has a mic to itself, that mic comes before it, to compare."""
+    channels = [output["channel"] for output in outputs]
+    channel, mics = _shared(channels), _each_channel(mixture)
+    own_mics = all(channels) and len(set(channels)) == len(channels) > 1
     whole = Lane("mixture", mixture[0].name, _on(channel), [(path, None) for path in mixture], mixture[0])
     if channel:
-        path, index = _each_channel(mixture)[channel - 1]
+        path, index = mics[channel - 1]
         whole = replace(whole, label=path.name, parts=[(path, index)], link=path)
     elif len(mixture) > 1:
         whole = replace(whole, label="sum of tracks", link=None)
     scores = {source.estimate: _score(source) for source in item.sources} if item else {}
     lanes = [whole]
     for output, stem in zip(outputs, stems, strict=True):
+        if own_mics:
+            path, index = mics[output["channel"] - 1]
+            link = path if len(mics) == len(mixture) else None  # a browser cannot play one channel of a file
+            lanes.append(Lane("input", path.name, _on(output["channel"]), [(path, index)], link))
         caption = scores.get(output["file"]) or _on(output["channel"])
         lanes.append(Lane("stem", output["file"], caption, [(stem, None)], folder / output["file"]))
     return lanes

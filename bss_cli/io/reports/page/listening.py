@@ -28,7 +28,7 @@ Reader = Callable[[int, int], Array]
 class Lane:
     """One thing to listen to: the sum of some files, each by one channel (from 0) or by all."""
 
-    kind: str  # mixture, estimate or reference
+    kind: str  # mixture, input, stem, estimate or reference
     label: str
     caption: str
     parts: Sequence[tuple[Path, int | None]]

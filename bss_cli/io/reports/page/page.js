@@ -141,7 +141,7 @@ function startTable(table) {
   all("th", table).forEach((head, column) => {
     head.onclick = () => {
       const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-      const text = (row) => row.cells[column].firstChild.textContent;
+      const text = (row) => row.cells[column].firstChild?.textContent ?? "";
       const value = (row) => (text(row) === "-" ? -1e9 : Number(text(row))); // no score is the worst
       const numeric = column > 0 && !rows.some((row) => Number.isNaN(value(row)));
       rows.sort((a, b) => sign * (numeric ? value(a) - value(b) : names.compare(text(a), text(b))));
