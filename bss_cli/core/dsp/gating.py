@@ -14,6 +14,7 @@ from bss_cli.core.recording import Array, Window
 DECAY = 0.5  # of an echo's power, a frame
 TYPICAL = 10  # a leak is at most this many times its low percentile; what is louder is the track's own talker
 STRICTNESS = 6
+ALIKE = 0.6  # the correlation of two spectrograms at which the one is surely the other's leak
 PRESENT = 6  # power over the leak, across the voice band, at which a talker counts as talking
 
 
@@ -37,7 +38,17 @@ class Gate:
                 alone[k, j] = leading[j] & (ratio <= TYPICAL * percentile(ratio[leading[j]], 30))
         leaked = heard.swapaxes(0, 1) @ alone.swapaxes(1, 2)
         caused = ringing.swapaxes(0, 1) @ alone.transpose(1, 2, 0)
-        return cls(stft, band_mean(leaked.swapaxes(0, 1) / (caused.transpose(1, 2, 0) + 1e-20), 4))
+        leak = band_mean(leaked.swapaxes(0, 1) / (caused.transpose(1, 2, 0) + 1e-20), 4)
+        voice = stft.bin_at(VOICE_HZ, tracks.rate)
+        for k, j in np.argwhere(alone.any(2)):
+            frames = alone[k, j] > 0
+            depth = float(energy[k].mean() / (energy[k, frames].mean() + 1e-20))
+            leak[:, k, j] *= _trust(heard[:voice, k, frames], ringing[:voice, j, frames], depth)
+        return cls(stft, leak)
+
+    def leak_at(self, stft: Stft, bins: int) -> Array:
+        """`leak` at the bins of another frame length."""
+        return self.leak[np.minimum(np.arange(bins) * self.stft.size // stft.size, len(self.leak) - 1)]
 
     @property
     def reach(self) -> int:
@@ -63,6 +74,19 @@ class Gate:
 
         for_chunks(turn_down, spectra)
         return self.stft.restore(spectra, tracks)
+
+
+def _trust(quiet: Array, leading: Array, depth: float) -> float:
+    """How much of a track's quietest sound is leak. In a band that never pauses, it is the track's own player.
+
+    A leak shares the fine pattern of the `leading` track, and lies far under its own track's mean, by `depth`.
+    """
+    patterns = np.log(np.array([quiet, leading], float) + 1e-20)
+    patterns -= patterns.mean(1, keepdims=True)
+    patterns -= patterns.mean(2, keepdims=True)
+    (own, shared), (_, other) = np.einsum("aft,bft->ab", patterns, patterns)
+    correlation = max(shared, 0) / np.sqrt(own * other + 1e-20)
+    return float(min((correlation / ALIKE) ** 12 * depth**2, 1))
 
 
 def _ringing(heard: Array) -> Array:

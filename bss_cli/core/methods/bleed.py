@@ -12,7 +12,7 @@ import numpy as np
 from bss_cli.core.dsp.bins import band_mean, power
 from bss_cli.core.dsp.close_mics import track_balance
 from bss_cli.core.dsp.decimation import Decimated
-from bss_cli.core.dsp.demixing import cancel_locally, steer
+from bss_cli.core.dsp.demixing import cancel_locally, shrunk, steer
 from bss_cli.core.dsp.gating import Gate
 from bss_cli.core.dsp.stft import Stft
 from bss_cli.core.model import Fit, Model, Problem, has_settled
@@ -20,10 +20,12 @@ from bss_cli.core.recording import Array, Recording, Window
 from bss_cli.options.methods import BleedOptions
 
 LONGEST_MS = 2048
-FRAMES_A_MIC = 3.5  # frame lengths of sound that a filter needs, for each mic
+FRAMES_A_MIC = 4.5  # frame lengths of sound that a filter needs, for each mic
 LOCAL_MS = 768  # the frame of the filter that follows movement
 LOCAL_REACH = 10  # frames that it looks to each side
-TOLERANCE = 0.15
+BAND_HZ = 25  # to each side of a bin; narrow enough to keep harmonics apart
+FILTER_HZ = 300  # to each side of a bin, a leak is about as strong
+TOLERANCE = 0.1
 VALUES = 1 << 22  # samples over all tracks in a block, at the lower rate
 
 
@@ -34,28 +36,32 @@ def fit(problem: Problem, options: BleedOptions) -> Fit:
     frame_ms = options.frame_ms or float(min(round(1000 * heard.seconds / (FRAMES_A_MIC * low.channels)), LONGEST_MS))
     stft = Stft.lasting(frame_ms, low.rate)
     tracks = heard.window(0, heard.samples)
-    y = stft.spectra(tracks)
-    demixing = np.tile(np.eye(low.channels, dtype=np.complex64), (len(y), 1, 1))
-    variance, cost = _loudest_mic(y, track_balance(tracks)[0]), list[float]()
+    x = stft.spectra(tracks)
+    y, demixing = x.copy(), np.tile(np.eye(low.channels, dtype=np.complex64), (len(x), 1, 1))
+    gains, half = track_balance(tracks)[0].astype(np.float32), stft.bin_at(BAND_HZ, low.rate)
+    variance, cost = _loudest_mic(power(x), gains, half), list[float]()
     while len(cost) < options.iterations and not has_settled(cost, TOLERANCE):
-        steer(y, demixing, variance)
-        variance = _band_variance(y, half=stft.bin_at(100, low.rate))
+        steer(y, demixing, variance, gains, first=not cost)
+        variance = _band_variance(y, half)
         cost.append(float(np.log(variance).mean()))
         problem.progress(1 - 0.6 ** len(cost))
 
+    demixing = shrunk(demixing, power(x), variance, stft.bin_at(FILTER_HZ, low.rate))
     mixing = np.linalg.inv(demixing)
     own = np.einsum("fkk->fk", mixing)[..., None]
     others = mixing / own.swapaxes(1, 2) * (1 - np.eye(low.channels, dtype=np.float32))
-    filters = _Filters(stft, own * demixing, others, Gate.fit(stft.restore(own * y, tracks)))
+    demixing *= own
+    filters = _Filters(stft, demixing, others, Gate.fit(stft.restore(np.matmul(demixing, x, out=y), tracks)))
     model = _Model(problem.centred, low, filters)
     return Fit(model, len(cost), has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms})
 
 
-def _loudest_mic(x: Array, gains: Array) -> Array:
-    """Variances to start from: each frame's power goes mostly to the track that is loudest in it."""
-    heard = power(x) * gains.astype(np.float32)[:, None]
-    lead = heard.sum(0, dtype=float) ** 3
-    variance = (lead / (lead.sum(0) + 1e-300) + 0.01).astype(np.float32) * heard.sum(1, keepdims=True)
+def _loudest_mic(heard: Array, gains: Array, half: int) -> Array:
+    """Variances to start from: each point's power goes mostly to the track that is loudest around it."""
+    levelled = band_mean(heard, half) * gains[:, None]
+    lead = levelled / (levelled.max(1, keepdims=True) + 1e-20)
+    lead *= lead * lead
+    variance = (lead / (lead.sum(1, keepdims=True) + 1e-20) + 0.01) * levelled.sum(1, keepdims=True) / gains[:, None]
     return np.asarray(variance + 1e-3 * variance.mean(2, keepdims=True) + 1e-12)
 
 
@@ -97,5 +103,5 @@ class _Model(Model):
         talkers = gate(stft.restore(self._filters.demixing @ x, tracks))
         x -= self._filters.others @ stft.spectra(talkers)
         y = local.spectra(stft.restore(x, tracks))
-        cancel_locally(y, local.spectra(talkers), LOCAL_REACH)
+        cancel_locally(y, local.spectra(talkers), LOCAL_REACH, gate.leak_at(local, len(y)))
         return gate(local.restore(y, tracks))
