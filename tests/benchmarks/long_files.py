@@ -1,4 +1,4 @@
-"""Memory, time and scores on long recordings, and one core against two. Linux only; needs the rooms extra.
+"""Memory, time and scores on long recordings, and one core against two.
 
     python -m tests.benchmarks.long_files                 all of it: about 10 GB of scratch space, in TMPDIR
     python -m tests.benchmarks.long_files length bleed    some parts, out of length, bleed and cores
@@ -9,30 +9,19 @@ Every figure is of a whole `bss` process. The talk is the sample voices, or `--s
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from contextlib import chdir
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import soundfile as sf
 from scipy.optimize import linear_sum_assignment
-from scipy.signal import resample_poly
 
+from tests.benchmarks.processes import bss
+from tests.benchmarks.talk import load_speech, write_talk
 from tests.voices import RATE, SAMPLES
 
-# A child's peak memory starts from its parent's, so a small process stands between this one and bss.
-METER = """
-import os, resource, subprocess, sys, time
-os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
-start = time.perf_counter()
-subprocess.run([sys.executable, "-m", "bss_cli", *sys.argv[2:], "-q"], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
-"""
 SCENES = {  # talkers on two mics, how they are mixed, and the command that separates them
     "matrix": (2, "--snr 40", "separate-sos"),
     "panned": (3, "--mixing panned", "separate-underdetermined -n 3"),
@@ -42,47 +31,11 @@ SCENES = {  # talkers on two mics, how they are mixed, and the command that sepa
 }
 
 
-@dataclass
-class Cost:
-    seconds: float
-    megabytes: float
-
-    def __str__(self):
-        return f"{self.seconds:7.1f} s {self.megabytes:5.0f} MB"
-
-
-def bss(words, cores=None):
-    meter = [sys.executable, "-c", METER, str(cores or os.cpu_count()), *words.split()]
-    return Cost(*map(float, subprocess.run(meter, check=True, stdout=subprocess.PIPE).stdout.split()))
-
-
-def load_speech(folder):
-    clips = [sf.read(path, always_2d=True) for path in sorted(folder.iterdir()) if path.suffix in (".flac", ".wav")]
-    speech = [resample_poly(clip[:, 0], RATE, rate) for clip, rate in clips]
-    return [0.05 * clip / clip.std() for clip in speech]
-
-
-def write_talk(speech, talkers, seconds):
-    """A dry file a talker: turns of 2 to 6 s that overlap a little. A shorter talk is the start of a longer one."""
-    random, samples = np.random.default_rng(0), int(seconds * RATE)
-    talk, start, talker = np.zeros((talkers, samples), np.float32), 0, 0
-    while start < samples:
-        voice, length = speech[talker % len(speech)], int(random.uniform(2, 6) * RATE)
-        turn = np.take(voice, random.integers(len(voice)) + np.arange(length), mode="wrap")
-        turn *= np.minimum(np.hanning(length) * 1000, 1) * random.uniform(0.6, 1)
-        talk[talker, start : start + length] += turn[: samples - start]
-        start += length - int(random.uniform(0, 1) * RATE)
-        talker = (talker + (1 if start < 20 * RATE else random.integers(1, talkers))) % talkers
-    for number, dry in enumerate(talk):
-        sf.write(f"dry{number}.wav", dry, RATE, "FLOAT")
-    return " ".join(f"dry{number}.wav" for number in range(talkers))
-
-
 def mix_scene(speech, scene, seconds):
     talkers, mixing, _ = SCENES[scene]
     for folder in ("data", "separated"):
         shutil.rmtree(folder, ignore_errors=True)
-    return bss(f"mix {write_talk(speech, talkers, seconds)} {mixing}")
+    return bss(f"mix {write_talk(speech, talkers, seconds)} {mixing} -q")
 
 
 def score(window_seconds):
@@ -114,8 +67,8 @@ def length(speech, options):
         for duration in (short, tenth, seconds):
             costs[duration] = {
                 "mix": mix_scene(speech, scene, duration),
-                "separate": bss(f"{SCENES[scene][2]} data/mixtures"),
-                "evaluate": bss("evaluate data/references separated --report scores.json"),
+                "separate": bss(f"{SCENES[scene][2]} data/mixtures -q"),
+                "evaluate": bss("evaluate data/references separated --report scores.json -q"),
             }
             scores[duration] = score(short)
         for command, long in costs[seconds].items():
@@ -133,14 +86,14 @@ def length(speech, options):
 def bleed(speech, options):
     """Two minutes of a podcast, repeated: the references of a whole hour would take 11 GB."""
     seconds = min(120, 30 * options.minutes)
-    bss(f"mix {write_talk(speech, 4, seconds)} --mixing room --close-mics --rate 48000 -o podcast")
+    bss(f"mix {write_talk(speech, 4, seconds)} --mixing room --close-mics --rate 48000 -o podcast -q")
     mixture, rate = sf.read("podcast/mixtures/mix.wav", dtype="float32")
     repeats = round(60 * options.minutes / seconds)
     for number, track in enumerate(mixture.T):
         with sf.SoundFile(f"track{number}.wav", "w", rate, 1, "PCM_24") as file:
             for _ in range(repeats):
                 file.write(track)
-    cost = bss("separate-sos --tracks track0.wav track1.wav track2.wav track3.wav --method bleed -o podcast/stems")
+    cost = bss("separate-sos --tracks track0.wav track1.wav track2.wav track3.wav --method bleed -o podcast/stems -q")
     ratios = []
     for k in range(4):
         true = sf.read(f"podcast/references/mix/source_{k + 1}.wav")[0][:, k]
@@ -166,7 +119,7 @@ def cores(speech, options):
 
 
 def race(scene, work, repeats):
-    words = f"{SCENES[scene][2]} data/mixtures --overwrite"
+    words = f"{SCENES[scene][2]} data/mixtures --overwrite -q"
     one, two = np.min([[bss(words, count).seconds for count in (1, 2)] for _ in range(repeats)], 0)
     print(f"  {scene:8} {work:26} {one:7.1f} s | {two:7.1f} s | {one / two:.2f}x", flush=True)
 
