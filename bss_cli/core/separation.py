@@ -101,7 +101,7 @@ def fit_separation(
     fit: Fit = method.fit(replace(problem, sources=choice.sources), tuning)
     notes += [*choice.notes, *fit.notes]
     if not fit.converged:
-        notes.append(f"the fit had not converged after {fit.iterations} iterations")
+        notes.append(f"the fit had not converged by iteration {fit.iterations}")
 
     if isinstance(fit.model, DryModel):
         assert known and reference is not None

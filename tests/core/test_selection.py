@@ -87,7 +87,7 @@ def test_fewer_sources_than_asked_for_is_said(make):
 
 def test_a_fit_that_was_cut_short_is_said():
     result = room().separate(iterations=2)
-    assert not result.converged and "the fit had not converged after 2 iterations" in result.notes
+    assert not result.converged and "the fit had not converged by iteration 2" in result.notes
 
 
 def test_tracks_keep_their_numbers_past_a_dead_one(bss):

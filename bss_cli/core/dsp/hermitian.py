@@ -110,7 +110,7 @@ def sandwich(a: Array, b: Array) -> Array:
 
 def invert(packed: Array) -> tuple[Array, Array]:
     """Packed inverses and determinants of positive definite `(bins, M*M, frames)`."""
-    if packed.shape[1] > 4:
+    if packed.shape[1] != 4:
         upper, determinant = _swept(packed)
         return _repacked(upper, packed), determinant
     a, d, real, imag = packed.swapaxes(0, 1)
