@@ -5,7 +5,8 @@ import pytest
 
 from bss_cli import InputError
 from tests.recordings import report, save, stems
-from tests.scenes import by_gains, close_mics, panned, room, short_filters, snr
+from tests.scenes import Scene, by_gains, close_mics, echoes, panned, room, short_filters, snr
+from tests.voices import RATE
 
 MATRIX = [[1, 0.6, -0.3], [0.4, 1, 0.5], [0.2, -0.7, 1]]
 
@@ -37,6 +38,20 @@ def test_what_auto_picks(make, method):
     result = make().separate(iterations=1)
     assert result.method == method
     assert result.reason and result.options["frame_ms"] > 0
+
+
+def test_hum_in_two_sources_is_no_delay():
+    scene, time = by_gains([[1, 0.6], [0.4, 1]]), np.arange(3 * RATE) / RATE
+    hum = 0.02 * np.sin(2 * np.pi * 60 * time + [[0], [1.5]])
+    assert replace(scene, dry=scene.dry + hum).separate(iterations=1).method == "spectral"
+
+
+def test_delays_that_cancel_between_facing_talkers_still_count():
+    noise = np.random.default_rng(0).standard_normal((2, 4 * RATE))
+    scene = Scene(
+        noise * (np.arange(4 * RATE) // RATE % 2 == [[0], [1]]), echoes(np.eye(2) + 0.2, 9 - 9 * np.eye(2), 0)
+    )
+    assert scene.separate(iterations=1).method == "bleed"
 
 
 def test_a_reference_mic_rules_out_bleed():

@@ -5,20 +5,11 @@ import numpy as np
 from bss_cli.core.dsp.bins import band_mean
 from bss_cli.core.recording import Array
 
-STARTS = (0.03, 0.1, 0.2, 0.35)  # bins that seed the centroids, as shares of the band
-ROUNDS = 6
 LINKS = 32  # bands in the chain
 MEMORY = 0.6  # the weight of each band in the chain, against the next one up
 
 
-def global_order(masks: Array) -> Array:
-    """`(bins, classes)`: the order that best matches each bin to one set of centroids (Sawada et al., 2011)."""
-    activity = _activity(masks)
-    tries = (_against_centroids(activity, activity[int(start * len(masks))]) for start in STARTS)
-    return max(tries, key=lambda attempt: attempt[0])[1]
-
-
-def local_order(masks: Array) -> Array:
+def mended_order(masks: Array) -> Array:
     """`(bins, classes)`: mends an order that is roughly right, both in single bins and in whole bands."""
     activity, f = _activity(masks), np.arange(len(masks))[:, None]
     order = _against_neighbours(activity, activity, len(masks) // 32)
@@ -43,16 +34,6 @@ def best_order(similarity: Array) -> Array:
     return order
 
 
-def _against_centroids(activity: Array, centroids: Array) -> tuple[float, Array]:
-    bins, classes, frames = activity.shape
-    rows = activity.reshape(-1, frames)
-    for _ in range(ROUNDS):
-        order = best_order((rows @ centroids.T).reshape(bins, classes, classes))
-        sums = np.eye(classes, dtype=np.float32)[order].swapaxes(0, 1).reshape(classes, -1) @ rows
-        centroids = _unit(sums)
-    return float(np.sum(sums * centroids)), order
-
-
 def _against_neighbours(activity: Array, lined_up: Array, half: int) -> Array:
     """Against the other bins within `half`, and those an octave above and below."""
     f, half = np.arange(len(activity)), max(half, 2)
@@ -64,7 +45,7 @@ def _against_neighbours(activity: Array, lined_up: Array, half: int) -> Array:
 def _chained(activity: Array) -> Array:
     """Each band against those just under it.
 
-    Vowels and fricatives take turns, so centroids of the whole spectrum can swap two talkers above some frequency.
+    Vowels and fricatives take turns, so two talkers can swap above some frequency.
     No single bin can undo that, since its neighbours agree with it.
     """
     edges = np.linspace(0, len(activity), min(LINKS, len(activity)) + 1, dtype=int)

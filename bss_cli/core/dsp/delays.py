@@ -1,39 +1,12 @@
-"""Delays between mics: whether a recording has any, and rough masks from them, which tie a source's bins together."""
+"""Whether a recording has delays between its mics."""
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import band_mean
 from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.recording import Array, Recording
+from bss_cli.core.recording import Recording
 
-FINER = 4  # steps of delay in a period of twice the top frequency
-REACH = 256  # steps on each side: 4 ms, or 1.4 m, where the top bin is at 8 kHz
-MOST_FRAMES = 400  # that vote
 LEAST_LEAN = 3e-4  # of the squared mean sine; steady tones in a studio mix reach a third of it
 HUM = 20  # one bin in so many is left out at each extreme, since mains hum in two sources leans like a delay
-
-
-def delay_masks(spectra: Array, classes: int) -> Array:
-    """`(bins, classes, frames)`: how well each point's phase agrees with each of the commonest delays."""
-    phase = spectra[:, 0] * spectra[:, 1].conj()
-    phase /= np.abs(phase) + 1e-20
-    turns = np.outer(np.arange(len(phase)), _common_delays(phase, classes))
-    masks = np.exp(3 * (phase[:, None] * np.exp(2j * np.pi * turns).astype(np.complex64)[..., None]).real)
-    masks /= masks.sum(1, keepdims=True)
-    # Phases wrap, so a point alone fits several delays; the band around it tells them apart.
-    around = band_mean(masks, len(masks) // 8)
-    masks *= around * around * around
-    return np.asarray(masks / masks.sum(1, keepdims=True))
-
-
-def _common_delays(phase: Array, count: int) -> Array:
-    """In frame lengths: the peaks of GCC-PHAT (Knapp and Carter, 1976), cubed so that a frame votes for its best."""
-    size = 2 * FINER * (len(phase) - 1)
-    lags = np.arange(-min(REACH, size // 2), min(REACH, size // 2))
-    correlation = np.fft.irfft(phase[:, :: phase.shape[1] // MOST_FRAMES + 1].T, size, norm="ortho")[:, lags]
-    votes = np.sum(np.maximum(correlation, 0) ** 3, 0)
-    peaks = (votes > np.roll(votes, 1)) & (votes >= np.roll(votes, -1))
-    return np.asarray(np.resize(lags[np.argsort(-votes * peaks, kind="stable")], count) / size)
 
 
 def has_delays(recording: Recording) -> bool:

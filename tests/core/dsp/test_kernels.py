@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bss_cli.core.dsp import hermitian, wiener
-from bss_cli.core.dsp.alignment import best_order, global_order, local_order
+from bss_cli.core.dsp.alignment import best_order, mended_order
 from bss_cli.core.dsp.bins import across_bins, across_frames
 from bss_cli.core.dsp.decimation import Decimated
 from bss_cli.core.dsp.demixing import steer
@@ -115,14 +115,11 @@ def test_best_order_is_nearly_always_the_best(rng):
     assert np.mean(np.all(best_order(similarity) == best, 1)) > 0.85
 
 
-def test_alignment_undoes_shuffled_bins_and_a_swapped_band(rng):
+def test_alignment_undoes_stray_bins_and_a_swapped_band(rng):
     # Activity drifts with frequency, as it does from vowels to fricatives.
     truth = across_bins(rng.standard_normal((512, 3, 100)), 20)
     truth += truth.std() * rng.standard_normal(truth.shape)
     f, labels = np.arange(512)[:, None], np.tile([0, 1, 2], (512, 1))
-    labels[320:] = [1, 0, 2]
-    mended = labels[f, local_order(truth[f, labels])]
-    assert np.mean(mended == mended[0]) > 0.98
-    steady, shuffled = truth + 2 * truth[0], rng.permuted(labels, axis=1)
-    mended = shuffled[f, global_order(steady[f, shuffled])]
+    labels[320:], labels[5::16] = [1, 0, 2], [2, 0, 1]
+    mended = labels[f, mended_order(truth[f, labels])]
     assert np.mean(mended == mended[0]) > 0.98
