@@ -107,7 +107,7 @@ def test_the_shortest_recording(method, scene):
 
 def test_a_click_in_silence(method, scene):
     dry = np.zeros_like(scene.dry)
-    dry[range(len(dry)), 1000 + 7 * np.arange(len(dry))] = 1
+    dry[:, 1000:1004] = np.random.default_rng(0).standard_normal((len(dry), 4))
     click = replace(scene, dry=dry)
     mixture = np.round(click.mixture * 1e6) / 1e6
     assert np.abs(click.separate(method, mixture).stems).max() < 100 * np.abs(mixture).max()

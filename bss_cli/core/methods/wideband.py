@@ -7,7 +7,7 @@ threshold, then the smallest change that restores H s = x.
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import across_bins, across_frames, power
+from bss_cli.core.dsp.bins import across_bins, across_frames, band_mean, power
 from bss_cli.core.dsp.convolution import fast_length
 from bss_cli.core.dsp.hermitian import adjoint
 from bss_cli.core.dsp.stft import Stft
@@ -15,8 +15,9 @@ from bss_cli.core.model import DryModel, Fit, Problem
 from bss_cli.core.recording import Array, Recording, Window
 from bss_cli.options.methods import WidebandOptions
 
-THRESHOLDS = 3.0, 0.01  # the first and the last, over the level around a point
+THRESHOLDS = 3.0, 0.02  # the first and the last, over the level around a point
 MOMENTUM = 0.9
+BAND_HZ, PULL = 1000, 0.3  # a source that leads in the band around a point is favoured at the point, by this power
 NOISE = 1e-4  # under the filters' mean power; it bounds the gain where they have a null
 VALUES = 1 << 24  # in the filters' spectra, at most
 
@@ -44,6 +45,8 @@ class _Model(DryModel):
         for threshold in np.geomspace(*THRESHOLDS, self._steps, dtype=np.float32):
             spectra = self._spectra(sources + MOMENTUM * (sources - previous))
             energy = across_frames(power(spectra), 0.2)
+            around = band_mean(energy / level**2, self._stft.bin_at(BAND_HZ, self._recording.rate)) + 1e-12
+            energy *= (around / around.mean(1, keepdims=True)) ** PULL
             spectra *= energy / (energy + threshold * level)
             previous, sources = sources, mixing.consistent(self._stft.synthesise(spectra, frames, 0, size))
         return sources[:, start - first : stop - first]

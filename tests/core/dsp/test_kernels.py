@@ -9,7 +9,7 @@ from bss_cli.core.dsp import hermitian, wiener
 from bss_cli.core.dsp.alignment import best_order, mended_order
 from bss_cli.core.dsp.bins import across_bins, across_frames
 from bss_cli.core.dsp.decimation import Decimated
-from bss_cli.core.dsp.demixing import steer
+from bss_cli.core.dsp.demixing import PRIOR, steer
 from bss_cli.core.dsp.stft import Stft
 from bss_cli.core.recording import ArrayRecording
 
@@ -98,13 +98,14 @@ def test_smoothing_in_any_memory_layout(rng, order):
     close(across_bins(values, 2, slice(3, 68)), plain[3:68], atol=1e-6)
 
 
-def test_steering_is_weighted_least_squares(rng):
+def test_steering_is_weighted_ridge_regression(rng):
     x, variance = complex_normal(rng, 1, 3, 50), rng.uniform(0.1, 1, (1, 3, 50))
     y, demixing, plain = x.copy(), np.eye(3, dtype=complex)[None], x[0].copy()
-    steer(y, demixing, variance)
+    steer(y, demixing, variance, np.ones(3), first=False)
     for j, k in permutations(range(3), 2):
         weights = variance[0, k] ** -0.5
-        plain[k] -= np.linalg.lstsq((plain[j] * weights)[:, None], plain[k] * weights)[0] * plain[j]
+        cause, heard = np.r_[plain[j] * weights, PRIOR**0.5], np.r_[plain[k] * weights, 0]
+        plain[k] -= np.linalg.lstsq(cause[:, None], heard)[0] * plain[j]
     close(y[0], plain, atol=1e-6)
     close(demixing @ x, y)
 
