@@ -6,15 +6,16 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import power
+from bss_cli.core.dsp.bins import power, unit_length
 from bss_cli.core.dsp.stft import Stft
 from bss_cli.core.recording import Array, Recording, Window, spans
-from bss_cli.core.threads import in_order
+from bss_cli.core.threads import each
 
 VALUES = 8_000_000  # samples over all channels, in an excerpt of more than the shortest length
 SHORTEST = 16  # seconds
 PASSAGE = 2  # seconds
 MOST_PASSAGES = 8192  # that are looked at; in a longer recording they have gaps between them
+BATCH = 1 << 19  # samples over all channels that a thread looks at in one go
 KINDS = 8
 LOWEST_TOP, HIGHEST_TOP = 8000, 24_000  # Hz
 UNHEARD = 3e-5  # the share of the energy that may lie over the top
@@ -67,7 +68,9 @@ class Passages:
 
     @cached_property
     def _kinds(self) -> list[Array]:
-        return _kinds(np.array(list(in_order(lambda start: _signature(self._recording, start), self._starts))))
+        recording = self._recording
+        batches = spans(len(self._starts), max(BATCH // (PASSAGE * recording.rate * recording.channels), 1))
+        return _kinds(np.vstack(each(lambda batch: _signatures(recording, self._starts[slice(*batch)]), batches)))
 
     def excerpt(self, most_seconds: float, *, piece: int = PASSAGE, decimated_by: int = 1) -> Excerpt:
         """All that is not digital silence, or of a longer recording, `piece` seconds at a time from every kind."""
@@ -89,14 +92,15 @@ def _sounding(recording: Recording, passage: Span) -> list[Span]:
     return [(passage[0] + start, passage[0] + stop) for start, stop in cells if heard[start:stop].any()]
 
 
-def _signature(recording: Recording, start: int) -> Array:
+def _signatures(recording: Recording, starts: range) -> Array:
     """Mean levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts."""
     stft = Stft.lasting(16, recording.rate, overlap=1)
-    audio = Window(recording.window(start, start + PASSAGE * recording.rate).audio, recording.rate)
-    x = stft.analyse(audio, bins=stft.bin_at(4000, recording.rate))[2:]
-    x /= np.sqrt(power(x).sum(1, keepdims=True) + 1e-20)
+    audio = np.vstack([recording.read(start, start + PASSAGE * recording.rate) for start in starts], dtype=np.float32)
+    x = stft.analyse(Window(audio, recording.rate), bins=stft.bin_at(4000, recording.rate))[2:]
+    x = unit_length(x.reshape(len(x) * len(starts), recording.channels, -1))
     cross = np.mean(x[:, 1:] * x[:, :-1].conj(), 2)
-    return np.concatenate([power(x).mean(2), cross.real, cross.imag], 1).ravel()
+    features = np.hstack([power(x).mean(2), cross.real, cross.imag])
+    return np.hstack(list(features.reshape(-1, len(starts), features.shape[1])))
 
 
 def _kinds(signatures: Array) -> list[Array]:

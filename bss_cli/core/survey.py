@@ -91,7 +91,7 @@ def _moments(recording: Recording, progress: Progress) -> tuple[Array, Array]:
         require_finite(block, span[0], recording.rate)
         progress(span[1] / recording.samples)
         block = np.vstack([block, block.any(0)])
-        return np.asarray(block @ block.T)
+        return np.asarray(np.dot(block, block.T))  # `@` would hold the GIL for so small a result
 
     total = np.zeros((recording.channels + 1,) * 2)
     for part in in_order(sums, spans(recording.samples, 1 << 16)):

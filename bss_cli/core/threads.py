@@ -13,6 +13,9 @@ from threadpoolctl import threadpool_limits
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Once glibc has freed a block this large, it reuses smaller ones. Mapping them anew makes threads queue in the kernel.
+KEPT = 30 << 20
+
 # A pool's own threads see the default, so nested work runs where it is and the count is never passed.
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 
@@ -24,6 +27,7 @@ def usable_cores() -> int:
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
     """Let `in_order` and `each` use `count` threads, and hold BLAS to one."""
+    bytes(KEPT)
     pool = ThreadPoolExecutor(count)
     token = _pool.set((pool, count) if count > 1 else None)
     try:

@@ -43,7 +43,7 @@ def projected_back(problem: Problem, white: Whitening, unmixing: Array, cost: li
 def _covariance(recording: Recording) -> Array:
     def sums(span: tuple[int, int]) -> tuple[Array, int]:
         block = recording.read(*span)
-        return block @ block.T, int(np.count_nonzero(block.any(0)))
+        return np.dot(block, block.T), int(np.count_nonzero(block.any(0)))
 
     total, sounding = np.zeros((recording.channels,) * 2), 0
     for products, count in in_order(sums, spans(recording.samples, SPAN)):
