@@ -114,8 +114,8 @@ def cores(speech, options):
             if Path("data/filters/mix").exists():
                 shutil.copytree("data/filters/mix", f"data/filters/{number}")
         race(scene, f"{count} files of 10 s", options.repeats)
-        mix_scene(speech, scene, 20 * options.minutes)
-        race(scene, f"one file of {options.minutes / 3:.3g} minutes", options.repeats)
+        mix_scene(speech, scene, 60 * options.minutes)
+        race(scene, f"one file of {options.minutes:g} minutes", options.repeats)
 
 
 def race(scene, work, repeats):
