@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bss_cli.core.dsp.convolution import convolve
+from bss_cli.core.dsp.convolution import filtered
 from bss_cli.core.model import DryModel, MatrixModel, Model
 from bss_cli.core.recording import Array
 from bss_cli.core.survey import Survey
@@ -55,7 +55,7 @@ def refiltered_outputs(
 
     def render(start: int, stop: int) -> Array:
         first = max(start - heard.shape[-1] + 1, 0)
-        return convolve(model.dry(first, stop)[:, None], heard)[..., start - first : stop - first]
+        return filtered(model.dry(first, stop)[:, None], heard)[..., start - first :]
 
     return Outputs(render, own, {})
 

@@ -11,6 +11,8 @@ from bss_cli.errors import InputError
 
 Array = NDArray[Any]
 
+PIECE = 1 << 19  # samples over all channels that a thread reads at a time; with fewer, threads queue for the GIL
+
 
 class Recording(ABC):
     """`channels` signals of `samples` each. Any thread may read it."""
@@ -24,6 +26,11 @@ class Recording(ABC):
     @property
     def seconds(self) -> float:
         return self.samples / self.rate
+
+    @property
+    def piece(self) -> int:
+        """The samples to read at a time in a pass over the whole recording."""
+        return PIECE // self.channels
 
     def read(self, start: int, stop: int) -> Array:
         """Floats `(channels, stop - start)`, zero where the range passes either end. Not to be written to."""

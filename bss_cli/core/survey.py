@@ -94,7 +94,7 @@ def _moments(recording: Recording, progress: Progress) -> tuple[Array, Array]:
         return np.asarray(np.dot(block, block.T))  # `@` would hold the GIL for so small a result
 
     total = np.zeros((recording.channels + 1,) * 2)
-    for part in in_order(sums, spans(recording.samples, 1 << 16)):
+    for part in in_order(sums, spans(recording.samples, recording.piece)):
         total += part
     total /= max(total[-1, -1], 1)
     mean = total[-1, :-1]

@@ -48,7 +48,7 @@ def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     pending: deque[Future[R]] = deque()
     for item in items:
         pending.append(pool.submit(work, item))
-        if len(pending) > count:
+        if len(pending) > 2 * count:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()

@@ -119,8 +119,11 @@ def cores(speech, options):
 
 
 def race(scene, work, repeats):
-    words = f"{SCENES[scene][2]} data/mixtures --overwrite -q"
-    one, two = np.min([[bss(words, count).seconds for count in (1, 2)] for _ in range(repeats)], 0)
+    def seconds(cores):
+        shutil.rmtree("separated", ignore_errors=True)
+        return bss(f"{SCENES[scene][2]} data/mixtures -q", cores).seconds
+
+    one, two = np.min([[seconds(1), seconds(2)] for _ in range(repeats)], 0)
     print(f"  {scene:8} {work:26} {one:7.1f} s | {two:7.1f} s | {one / two:.2f}x", flush=True)
 
 
@@ -130,7 +133,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--scenes", nargs="+", choices=SCENES, default=list(SCENES))
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--speech", type=Path, default=SAMPLES / "voices", help="a folder with a file a talker")
     options = parser.parse_args()
     speech = load_speech(options.speech)

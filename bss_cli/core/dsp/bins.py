@@ -6,12 +6,13 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bss_cli.core.dsp.hermitian import adjoint
 from bss_cli.core.recording import Array, spans
 from bss_cli.core.threads import each
 
-CHUNK = 1 << 17  # values at a time: few enough for the cache, many enough that threads seldom wait for the GIL
+CHUNK = 1 << 19  # values at a time: few enough for the cache, many enough that threads seldom wait for the GIL
 BAND = 32  # bins that one matrix product smooths
 
 
@@ -40,10 +41,18 @@ def across_bins(values: Array, width: float, bins: slice = slice(None)) -> Array
     first, last, _ = bins.indices(len(values))
     reach, smooth = int(2.5 * width) + 1, np.empty_like(values[first:last])
     rows, smooth_rows = values.swapaxes(0, 1), smooth.swapaxes(0, 1)
-    for start, stop in spans(last - first, BAND):
-        low, high = max(first + start - reach, 0), min(first + stop + reach, len(values))
-        weights = _gaussian(width, reach, first + start - low, stop - start, high - low)
-        np.matmul(weights, rows[:, low:high], out=smooth_rows[:, start:stop])
+    inner = min(max(first, reach), last)
+    bands = max(min(last, len(values) - reach) - inner, 0) // BAND
+    rest = inner + bands * BAND
+    if bands:  # Clear of the spectrum's ends, all bands have the same weights, and one call does them.
+        around = sliding_window_view(rows[:, inner - reach : rest + reach], BAND + 2 * reach, 1)[:, ::BAND]
+        banded = smooth_rows[:, inner - first : rest - first].reshape(len(rows), bands, BAND, -1)
+        np.matmul(_gaussian(width, reach, reach, BAND, BAND + 2 * reach), around.swapaxes(2, 3), out=banded)
+    for start, stop in (first, inner), (rest, last):
+        if start < stop:
+            low, high = max(start - reach, 0), min(stop + reach, len(values))
+            weights = _gaussian(width, reach, start - low, stop - start, high - low)
+            np.matmul(weights, rows[:, low:high], out=smooth_rows[:, start - first : stop - first])
     return smooth
 
 

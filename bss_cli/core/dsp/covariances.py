@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bss_cli.core.dsp.whitening import SPAN, Whitening
+from bss_cli.core.dsp.whitening import Whitening
 from bss_cli.core.model import Problem
 from bss_cli.core.recording import Array, spans
 from bss_cli.core.threads import in_order
@@ -29,17 +29,18 @@ def sampled_blocks(
     recording, limit = problem.centred, min(MOST_BLOCKS, MOST_VALUES // problem.sources**2)
     frames = -(-recording.samples // hop)
 
-    def read(span: tuple[int, int]) -> Blocks:
+    def read(span: tuple[int, int]) -> tuple[Array, Array, Array]:
         signals = white.matrix @ recording.read(span[0] * hop, (span[1] - 1) * hop + size)
-        return describe(sliding_window_view(signals, size, 1)[:, ::hop].swapaxes(0, 1))
+        blocks, power = describe(sliding_window_view(signals, size, 1)[:, ::hop].swapaxes(0, 1))
+        numbers = np.arange(len(power)) + span[0] * len(power) // (span[1] - span[0])
+        turns = (numbers + 1) * GOLDEN
+        return blocks, numbers, (1 + power) * (power > 0) / (turns - np.floor(turns) + 1e-12)
 
-    pieces = list(spans(frames, max(SPAN // 2 // hop, 4)))
+    pieces = list(spans(frames, max(recording.piece // size, 4)))
     kept: list[tuple[Array, ...]] = []
-    seen, bar = 0, 0.0
-    for done, (blocks, power) in enumerate(in_order(read, pieces), 1):
-        numbers = np.arange(seen, seen := seen + len(power))
-        priority = (1 + power) * (power > 0) / ((numbers + 1) * GOLDEN % 1 + 1e-12)
-        wanted = priority > bar
+    bar = 0.0
+    for done, (blocks, numbers, priority) in enumerate(in_order(read, pieces), 1):
+        wanted = np.flatnonzero(priority > bar)
         kept.append((blocks[wanted], numbers[wanted], priority[wanted]))
         if sum(len(part[0]) for part in kept) > 1.5 * limit:
             kept = [_highest(kept, limit)]

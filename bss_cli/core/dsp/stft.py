@@ -11,7 +11,7 @@ from bss_cli.core.dsp.convolution import fast_length
 from bss_cli.core.recording import Array, Recording, Window, spans
 from bss_cli.core.threads import each
 
-BLOCK = 1 << 22  # values in the spectra of one block
+BLOCK = 1 << 22  # values in the spectra of one block, at most
 BATCH = 1 << 17  # samples transformed at once, so that the transpose stays in the cache
 
 
@@ -65,7 +65,8 @@ class Stft:
 
     def block(self, signals: int, margin: int) -> int:
         """The samples to work on at a time, for spectra of so many signals and a `margin` of frames on each side."""
-        return self.hop * max(BLOCK // (self.bins * signals), 4 * (margin + self.overlap))
+        repeated = margin + self.overlap  # frames that the next block works on again
+        return self.hop * int(np.clip(BLOCK // (self.bins * signals), 4 * repeated, 32 * repeated))
 
     def bin_at(self, hertz: float, rate: int) -> int:
         """How many bins lie at or under a frequency."""

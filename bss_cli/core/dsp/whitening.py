@@ -8,7 +8,6 @@ from bss_cli.core.model import Fit, MatrixModel, Problem
 from bss_cli.core.recording import Array, Recording, spans
 from bss_cli.core.threads import in_order
 
-SPAN = 1 << 16  # samples read at a time
 PROBES = 48  # short passages that show whether a source ever pauses
 STEADY = 0.6  # a source's power in its quiet passages, over its mean
 FAINT = 0.1  # a source's power at the mics, over the loudest one's
@@ -46,7 +45,7 @@ def _covariance(recording: Recording) -> Array:
         return np.dot(block, block.T), int(np.count_nonzero(block.any(0)))
 
     total, sounding = np.zeros((recording.channels,) * 2), 0
-    for products, count in in_order(sums, spans(recording.samples, SPAN)):
+    for products, count in in_order(sums, spans(recording.samples, recording.piece)):
         total, sounding = total + products, sounding + count
     return total / sounding
 

@@ -21,7 +21,7 @@ def test_a_short_recording_keeps_every_window_in_order():
 def test_memory_does_not_grow_with_length(monkeypatch):
     monkeypatch.setattr(covariances, "MOST_BLOCKS", 2000)
     peaks = []
-    for seconds in (15, 120):
+    for seconds in (40, 320):  # each is read in several pieces
         problem = blind(by_matrix(voices(2, seconds)), 2)
         tracemalloc.start()
         assert len(covariances.window_covariances(problem, whitening(problem), 1)) == 2000
@@ -32,7 +32,7 @@ def test_memory_does_not_grow_with_length(monkeypatch):
 
 def test_threads_do_not_change_the_sample(monkeypatch):
     monkeypatch.setattr(covariances, "MOST_BLOCKS", 500)
-    problem, found = blind(by_matrix(voices(2, 15)), 2), []
+    problem, found = blind(by_matrix(voices(2, 40)), 2), []
     for count in (1, 3):
         with using_threads(count):
             found.append(covariances.window_covariances(problem, whitening(problem), 4))

@@ -8,6 +8,7 @@ import pytest
 from bss_cli.core.dsp import hermitian, wiener
 from bss_cli.core.dsp.alignment import best_order, mended_order
 from bss_cli.core.dsp.bins import across_bins, across_frames
+from bss_cli.core.dsp.convolution import filtered
 from bss_cli.core.dsp.decimation import Decimated
 from bss_cli.core.dsp.demixing import PRIOR, steer
 from bss_cli.core.dsp.stft import Stft
@@ -89,13 +90,21 @@ def test_decimation_keeps_the_low_band():
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (2, 1, 0)])
 def test_smoothing_in_any_memory_layout(rng, order):
-    values = rng.standard_normal((70, 3, 9)).transpose(order).copy().transpose(order)
+    values = rng.standard_normal((130, 3, 9)).transpose(order).copy().transpose(order)
     padded = np.pad(values, ((0, 0), (0, 0), (1, 1)), "edge")
     close(across_frames(values, 0.2), 0.6 * values + 0.2 * (padded[..., 2:] + padded[..., :-2]))
-    apart = np.arange(70) - np.arange(70)[:, None]
+    apart = np.arange(130) - np.arange(130)[:, None]
     weights = np.exp(-((apart / 2) ** 2) / 2) * (np.abs(apart) <= 6)
     plain = np.tensordot(weights / weights.sum(1, keepdims=True), values, 1)
-    close(across_bins(values, 2, slice(3, 68)), plain[3:68], atol=1e-6)
+    for bins in slice(None), slice(3, 128), slice(2), slice(20, 84), slice(127, None):
+        close(across_bins(values, 2, bins), plain[bins], atol=1e-6)
+
+
+@pytest.mark.parametrize(("samples", "taps"), [(100, 1), (100, 300), (4000, 49), (4001, 49), (20_000, 700)])
+def test_overlap_save_is_convolution(rng, samples, taps):
+    signals, filters = rng.standard_normal((2, 1, samples)), rng.standard_normal((2, 3, taps))
+    plain = [[np.convolve(x[0], h)[:samples] for h in each] for x, each in zip(signals, filters, strict=True)]
+    close(filtered(signals, filters), plain, atol=1e-9)
 
 
 def test_steering_is_weighted_ridge_regression(rng):
