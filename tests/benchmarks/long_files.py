@@ -58,6 +58,14 @@ def score(window_seconds):
     return item["mean"]["sdr"], swaps
 
 
+def every_command(speech, scene, seconds):
+    return {
+        "mix": mix_scene(speech, scene, seconds),
+        "separate": bss(f"{SCENES[scene][2]} data/mixtures -q"),
+        "evaluate": bss("evaluate data/references separated --report scores.json -q"),
+    }
+
+
 def length(speech, options):
     seconds = 60 * options.minutes
     short, tenth = max(seconds / 30, min(seconds / 10, 20)), seconds / 10
@@ -65,11 +73,8 @@ def length(speech, options):
     for scene in options.scenes:
         costs, scores = {}, {}
         for duration in (short, tenth, seconds):
-            costs[duration] = {
-                "mix": mix_scene(speech, scene, duration),
-                "separate": bss(f"{SCENES[scene][2]} data/mixtures -q"),
-                "evaluate": bss("evaluate data/references separated --report scores.json -q"),
-            }
+            runs = [every_command(speech, scene, duration) for _ in range(options.repeats)]
+            costs[duration] = {name: min((run[name] for run in runs), key=lambda c: c.seconds) for name in runs[0]}
             scores[duration] = score(short)
         for command, long in costs[seconds].items():
             brief = costs[tenth][command]
@@ -133,7 +138,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--scenes", nargs="+", choices=SCENES, default=list(SCENES))
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3, help="runs to take the best of")
     parser.add_argument("--speech", type=Path, default=SAMPLES / "voices", help="a folder with a file a talker")
     options = parser.parse_args()
     speech = load_speech(options.speech)
