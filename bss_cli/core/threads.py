@@ -1,8 +1,6 @@
 """Threads over fixed pieces of work. The pieces never depend on the thread count, so neither do results."""
 
-import ctypes
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,7 +13,8 @@ from threadpoolctl import threadpool_limits
 T = TypeVar("T")
 R = TypeVar("R")
 
-M_TOP_PAD, M_MMAP_THRESHOLD = -2, -3  # from malloc.h
+# Once glibc has freed a block this large, it reuses smaller ones. Mapping them anew makes threads queue in the kernel.
+KEPT = 30 << 20
 
 # A pool's own threads see the default, so nested work runs where it is and the count is never passed.
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
@@ -25,17 +24,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _reuse_freed_memory() -> None:
-    """glibc gives each block's arrays back to the kernel, and threads then queue there to map them anew."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(M_TOP_PAD, 64 << 20)
-
-
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
     """Let `in_order` and `each` use `count` threads, and hold BLAS to one."""
-    _reuse_freed_memory()
+    bytes(KEPT)
     pool = ThreadPoolExecutor(count)
     token = _pool.set((pool, count) if count > 1 else None)
     try:
