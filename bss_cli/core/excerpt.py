@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from bss_cli.core.dsp.bins import power, unit_length
 from bss_cli.core.dsp.stft import Stft
@@ -69,7 +68,7 @@ class Passages:
     @cached_property
     def _kinds(self) -> list[Array]:
         recording = self._recording
-        batches = spans(len(self._starts), max(recording.piece // self._starts.step, 1))
+        batches = spans(len(self._starts), max(recording.piece // (PASSAGE * recording.rate), 1))
         return _kinds(np.vstack(each(lambda batch: _signatures(recording, self._starts[slice(*batch)]), batches)))
 
     def excerpt(self, most_seconds: float, *, piece: int = PASSAGE, decimated_by: int = 1) -> Excerpt:
@@ -95,14 +94,12 @@ def _sounding(recording: Recording, passage: Span) -> list[Span]:
 def _signatures(recording: Recording, starts: range) -> Array:
     """Mean levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts."""
     stft = Stft.lasting(16, recording.rate, overlap=1)
-    length = PASSAGE * recording.rate
-    passages = sliding_window_view(recording.read(starts[0], starts[-1] + length), length, 1)[:, :: starts.step]
-    audio = passages.swapaxes(0, 1).astype(np.float32, order="C").reshape(-1, length)
+    audio = np.vstack([recording.read(start, start + PASSAGE * recording.rate) for start in starts], dtype=np.float32)
     x = stft.analyse(Window(audio, recording.rate), bins=stft.bin_at(4000, recording.rate))[2:]
     x = unit_length(x.reshape(len(x) * len(starts), recording.channels, -1))
     cross = np.mean(x[:, 1:] * x[:, :-1].conj(), 2)
     features = np.hstack([power(x).mean(2), cross.real, cross.imag])
-    return features.reshape(-1, len(starts), features.shape[1]).swapaxes(0, 1).reshape(len(starts), -1)
+    return np.hstack(list(features.reshape(-1, len(starts), features.shape[1])))
 
 
 def _kinds(signatures: Array) -> list[Array]:

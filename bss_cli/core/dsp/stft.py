@@ -11,7 +11,7 @@ from bss_cli.core.dsp.convolution import fast_length
 from bss_cli.core.recording import Array, Recording, Window, spans
 from bss_cli.core.threads import each
 
-BLOCK = 1 << 22  # values in the spectra of one block, at most
+BLOCK = 1 << 22  # values in the spectra of one block, where its margins allow
 BATCH = 1 << 17  # samples transformed at once, so that the transpose stays in the cache
 
 
