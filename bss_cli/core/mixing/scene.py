@@ -11,6 +11,7 @@ from bss_cli.core.mixing.filters import make_filters
 from bss_cli.core.mixing.sources import Aligned, Source, align
 from bss_cli.core.model import Progress, no_progress
 from bss_cli.core.recording import Array, spans
+from bss_cli.core.threads import in_order
 from bss_cli.options.mix import MixOptions
 
 BLOCK_VALUES = 1 << 19  # samples in a block, over all the images
@@ -33,17 +34,19 @@ class Scene:
     noise: float = 0.0  # RMS at each mic, before the gain
 
     def blocks(self, progress: Progress = no_progress) -> Iterator[Block]:
-        recording, gain = self.sources.recording, self.recipe.gain
-        mics, count, taps = self.filters.shape
+        samples, (mics, count, taps) = self.sources.recording.samples, self.filters.shape
         rng = stream(self.recipe.seed, "noise")
-        for start, stop in spans(recording.samples, max(BLOCK_VALUES // (mics * count), 3 * taps)):
-            dry = recording.read(start - taps + 1, stop) * (gain * self.sources.gains[:, None])
-            images = convolve(dry[:, None], self.filters.swapaxes(0, 1))[..., taps - 1 : dry.shape[1]]
-            mixture = images.sum(axis=0)
+        for block in in_order(self._noiseless, spans(samples, max(BLOCK_VALUES // (mics * count), 3 * taps))):
             if self.noise:  # drawn in time order, so that the block size does not matter
-                mixture += gain * self.noise * rng.standard_normal((stop - start, mics)).T
-            yield Block(slice(start, stop), dry[:, taps - 1 :], images, mixture)
-            progress(stop / recording.samples)
+                block.mixture[:] += self.recipe.gain * self.noise * rng.standard_normal(block.mixture.T.shape).T
+            yield block
+            progress(block.span.stop / samples)
+
+    def _noiseless(self, span: tuple[int, int]) -> Block:
+        (start, stop), tail = span, self.filters.shape[-1] - 1
+        dry = self.sources.recording.read(start - tail, stop) * (self.recipe.gain * self.sources.gains[:, None])
+        images = convolve(dry[:, None], self.filters.swapaxes(0, 1))[..., tail : dry.shape[1]]
+        return Block(slice(start, stop), dry[:, tail:], images, images.sum(axis=0))
 
 
 def compose(
