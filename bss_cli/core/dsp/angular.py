@@ -7,6 +7,7 @@ from math import isqrt
 
 import numpy as np
 
+from bss_cli.core.dsp.bins import at_least
 from bss_cli.core.dsp.hermitian import adjugate, loaded, pack, trace, unpack
 from bss_cli.core.recording import Array
 
@@ -24,7 +25,7 @@ def inverse_shapes(scatter: Array, loading: float) -> Array:
 def densities(inverse: Array, directions: Array) -> tuple[Array, Array]:
     """1 / (z^H B^-1 z), and its Mth power."""
     closeness = inverse @ directions
-    np.divide(1, np.maximum(closeness, 1e-4, out=closeness), out=closeness)
+    np.divide(1, at_least(1e-4, closeness), out=closeness)
     density = closeness * closeness
     for _ in range(isqrt(inverse.shape[-1]) - 2):
         density *= closeness

@@ -16,9 +16,9 @@ CHUNK = 1 << 19  # values at a time: few enough for the cache, many enough that 
 BAND = 32  # bins that one matrix product smooths
 
 
-def for_chunks(work: Callable[[slice], None], like: Array) -> None:
-    """Call `work` on consecutive slices of the bins of `like`."""
-    pairs = -(-like.size // (2 * CHUNK))
+def for_chunks(work: Callable[[slice], object], like: Array, weight: int = 1) -> None:
+    """Call `work` on consecutive slices of the bins of `like`. It handles `weight` values for each one there."""
+    pairs = -(-like.size * weight // (2 * CHUNK))
     each(work, (slice(*span) for span in spans(len(like), -(-len(like) // (2 * pairs)))))
 
 
@@ -74,6 +74,11 @@ def band_mean(values: Array, half: int) -> Array:
 
 def power(spectra: Array) -> Array:
     return np.asarray(np.abs(spectra) ** 2)
+
+
+def at_least(floor: float, values: Array) -> Array:
+    """In place. `np.maximum` with a scalar takes three times as long."""
+    return np.asarray(values.clip(floor, np.inf, out=values))
 
 
 def percentile(values: Array, percent: float) -> Array:

@@ -124,6 +124,15 @@ def invert(packed: Array) -> tuple[Array, Array]:
 def solve(packed: Array, x: Array) -> tuple[Array, Array, Array]:
     """The packed inverse of C, C^-1 x and det C, at each point."""
     upper, determinant = _swept(packed)
+    return _repacked(upper, packed), _times(upper, x), determinant
+
+
+def inverse_times(packed: Array, x: Array) -> Array:
+    """C^-1 x alone."""
+    return _times(_swept(packed)[0], x)
+
+
+def _times(upper: dict[tuple[int, int], Array], x: Array) -> Array:
     mics = x.shape[1]
     z = np.empty_like(x)
     for i in range(mics):
@@ -131,7 +140,7 @@ def solve(packed: Array, x: Array) -> tuple[Array, Array, Array]:
     for i, j in _upper(mics):
         z[:, i] += upper[i, j] * x[:, j]
         z[:, j] += upper[i, j].conj() * x[:, i]
-    return _repacked(upper, packed), z, determinant
+    return z
 
 
 def _swept(packed: Array) -> tuple[dict[tuple[int, int], Array], Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from bss_cli.core.dsp.bins import Basis, for_chunks
 from bss_cli.core.dsp.hermitian import unpack
 from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import Smoothing, Wiener, steady_masks, weighted_mixture
+from bss_cli.core.dsp.wiener import Smoothing, inferred_shares, steady_masks, weighted_mixture
 from bss_cli.core.model import Model, Problem
 from bss_cli.core.recording import Array
 
@@ -35,28 +35,44 @@ class WienerModel(Model):
         # Each step looks one frame further, so with this margin the range asked for changes nothing.
         frames = self._stft.covering(start, stop)
         wider, wanted = self._stft.around(frames, self._steps + 1, self._problem.centred)
-        spectra = self._stft.analyse(self._problem.centred, wider)
-        white = self._basis.whiten @ spectra[: len(self._spatial)]
-        wiener = Wiener(white, self._spatial, self._smoothing)
-        wiener.infer(self._steps)
-        inside = [array[..., wanted] for array in (spectra, white, wiener.shares())]
-        stems = self._separated(*inside, pickup=pickup.astype(np.complex64))
-        audio = self._stft.synthesise(stems.reshape(len(stems), -1, len(frames)), frames, start, stop)
+        spectra = self._separated(wider, wanted, pickup.astype(np.complex64))
+        audio = self._stft.synthesise(spectra.reshape(len(spectra), -1, len(frames)), frames, start, stop)
         offsets = (pickup @ self._offsets[..., None]).astype(np.float32) * self._problem.sounding(start, stop)
         return np.asarray(audio.reshape(*pickup.shape[:2], -1) + offsets)
 
-    def _separated(self, spectra: Array, white: Array, shares: Array, *, pickup: Array) -> Array:
+    def _separated(self, frames: range, wanted: slice, pickup: Array) -> Array:
         """`(bins, sources, outputs, frames)`. What the model leaves is shared out, so images sum to the mixture."""
-        fitted, masks = len(shares), shares / shares.sum(1, keepdims=True)
-        stems = np.empty((len(spectra), *pickup.shape[:2], spectra.shape[2]), np.complex64)
+        white, unspanned, over = self._divided(self._stft.analyse(self._problem.centred, frames))
+        shares = inferred_shares(white, self._spatial, self._smoothing, self._steps)[..., wanted]
+        fitted, sources, count = shares.shape
+        heard = np.einsum("nom,fmd->fnod", pickup, self._basis.colour, optimize=True)
+        stems = np.empty((self._stft.bins, *pickup.shape[:2], count), np.complex64)
 
         def separate(chunk: slice) -> None:
-            z, colour = weighted_mixture(white[chunk], self._spatial[chunk], shares[chunk]), self._basis.colour[chunk]
-            images = shares[chunk, :, None] * (self._matrices[chunk] @ z[:, None])
-            left = spectra[chunk] - colour @ images.sum(1)
-            stems[chunk] = pickup @ colour[:, None] @ images + masks[chunk, :, None] * (pickup @ left[:, None])
+            x, masks = white[chunk, :, wanted], _masks(shares[chunk])
+            z = weighted_mixture(x, self._spatial[chunk], shares[chunk])
+            images = (self._matrices[chunk].reshape(len(z), -1, z.shape[1]) @ z).reshape(len(z), sources, -1, count)
+            images *= shares[chunk, :, None]
+            images += masks * (x - images.sum(1))[:, None]
+            np.matmul(heard[chunk], images, out=stems[chunk])
+            if unspanned is not None:
+                stems[chunk] += masks * (pickup @ unspanned[chunk, None, :, wanted])
 
-        for_chunks(separate, shares)
-        if fitted < len(spectra):
-            stems[fitted:] = masks[fitted // 2 :].mean(0)[:, None] * (pickup @ spectra[fitted:, None])
+        for_chunks(separate, shares, weight=4)
+        if len(over):
+            stems[fitted:] = _masks(shares[fitted // 2 :]).mean(0) * (pickup @ over[:, None, :, wanted])
         return stems
+
+    def _divided(self, spectra: Array) -> tuple[Array, Array | None, Array]:
+        """The fitted bins in the basis, what it leaves of them if it has fewer dimensions, and the bins over them."""
+        whiten, colour = self._basis.whiten, self._basis.colour
+        fitted, over = np.split(spectra, [len(whiten)])
+        white = whiten @ fitted
+        if white.shape == fitted.shape:
+            return white, None, over.copy()  # a copy, so that the spectra are freed
+        fitted -= colour @ white
+        return white, fitted, over
+
+
+def _masks(shares: Array) -> Array:
+    return np.asarray(shares / shares.sum(1, keepdims=True))[:, :, None]

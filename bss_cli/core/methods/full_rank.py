@@ -35,7 +35,8 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
     basis = Basis.of(spectra, max(DIMENSIONS, problem.sources))
     spatial, at_mics = _first_covariances(clustered, rough, stft, basis)
     smoothing = Smoothing(3 * max(frame_ms / 500, 1), 0.05, stft.bin_at(VOICE_HZ, learnt.rate))
-    wiener = Wiener(basis.whiten @ spectra, spatial, smoothing)
+    spectra = basis.whiten @ spectra
+    wiener = Wiener(spectra, spatial, smoothing)
     wiener.infer(WARM_UP)
     cost: list[float] = []
     while len(cost) < options.iterations and not has_settled(cost, TOLERANCE):

@@ -9,7 +9,7 @@ import numpy as np
 from bss_cli.core.dsp.bins import for_chunks
 from bss_cli.core.dsp.hermitian import adjoint, loaded, pack
 from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import VOICE_HZ, Smoothing, Wiener, steady_masks, weighted_mixture
+from bss_cli.core.dsp.wiener import VOICE_HZ, Smoothing, inferred_shares, steady_masks, weighted_mixture
 from bss_cli.core.model import DryModel, Fit, Problem
 from bss_cli.core.recording import Array
 from bss_cli.options.methods import NarrowbandOptions
@@ -47,9 +47,7 @@ class _Model(DryModel):
     def dry(self, start: int, stop: int) -> Array:
         frames, _ = self._stft.around(self._stft.covering(start, stop), self._steps + 1, self._problem.centred)
         x = self._whiten @ self._stft.analyse(self._problem.centred, frames)
-        wiener = Wiener(x, self._spatial, self._smoothing)
-        wiener.infer(self._steps)
-        shares = wiener.shares()
+        shares = inferred_shares(x, self._spatial, self._smoothing, self._steps)
         sources = np.empty(shares.shape, np.complex64)
 
         def separate(chunk: slice) -> None:

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from bss_cli.core.dsp import hermitian, wiener
+from bss_cli.core.dsp import evidence, hermitian
 from bss_cli.core.dsp.alignment import best_order, mended_order
 from bss_cli.core.dsp.bins import across_bins, across_frames
 from bss_cli.core.dsp.convolution import filtered
@@ -42,6 +42,7 @@ def test_hermitian_kernels(rng, mics):
     inverse, z, determinant = hermitian.solve(packed.swapaxes(1, 2), x)
     close(hermitian.unpack(inverse.swapaxes(1, 2)), np.linalg.inv(a))
     close(z.swapaxes(1, 2), np.linalg.solve(a, columns)[..., 0])
+    close(hermitian.inverse_times(packed.swapaxes(1, 2), x), z)
     close(determinant, np.linalg.det(a).real)
     close(hermitian.invert(packed.swapaxes(1, 2))[0], inverse)
 
@@ -53,20 +54,21 @@ def plain_cost(x, spatial, v):
     return np.mean(len(x) * np.log(levels) + np.linalg.slogdet(covariances)[1])
 
 
-@pytest.mark.parametrize(("mics", "stereo"), [(2, True), (2, False), (4, False)])
-def test_the_evidence_of_a_wiener_step(rng, mics, stereo):
+@pytest.mark.parametrize("mics", [2, 3, 4])
+def test_the_evidence_of_a_wiener_step(rng, mics):
     x, spatial, v = complex_normal(rng, mics, 9), definite(rng, 3, mics=mics), rng.uniform(0.1, 1, (3, 9))
-    weigh, points = (wiener._stereo_evidence, hermitian.outer(x[None])) if stereo else (wiener._evidence, x[None])
-    evidence = weigh(points, hermitian.pack(spatial)[None], v[None], learn=True)
+    found = evidence.evidence(evidence.directions(x[None]), hermitian.pack(spatial)[None], v[None])
+    close(evidence.ratios(x[None], hermitian.pack(spatial)[None])(slice(1), v[None]), found.ratio)
+    x /= np.linalg.norm(x, axis=0)
     for t, point in enumerate(x.T):
         inverse = np.linalg.inv(np.tensordot(v[:, t], spatial, 1))
         z = inverse @ point / np.sqrt((point.conj() @ inverse @ point).real / mics)
         ratios = [(z.conj() @ r @ z / np.trace(r @ inverse)).real for r in spatial]
-        close(evidence.ratio[0, :, t] - wiener.LEAST_RATIO, ratios)
-    close(evidence.cost, plain_cost(x, spatial, v))
+        close(found.ratio[0, :, t] - evidence.LEAST_RATIO, ratios)
+    close(found.cost, plain_cost(x, spatial, v))
     nudge = 1e-6 * definite(rng, 3, mics=mics)
     slope = (plain_cost(x, spatial - nudge, v) - plain_cost(x, spatial + nudge, v)) / 2
-    close(np.sum(evidence.gradient * hermitian.pack(nudge)), slope, rtol=1e-5)
+    close(np.sum(found.gradient * hermitian.pack(nudge)), slope, rtol=1e-5)
 
 
 @pytest.mark.parametrize("overlap", [2, 3, 4])
