@@ -8,7 +8,7 @@ import numpy as np
 
 from bss_cli.core.dsp.bins import power, unit_length
 from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.recording import Array, Recording, Window, spans
+from bss_cli.core.recording import Array, Recording, spans
 from bss_cli.core.threads import each
 
 VALUES = 8_000_000  # samples over all channels, in an excerpt of more than the shortest length
@@ -94,12 +94,16 @@ def _sounding(recording: Recording, passage: Span) -> list[Span]:
 def _signatures(recording: Recording, starts: range) -> Array:
     """Mean levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts."""
     stft = Stft.lasting(16, recording.rate, overlap=1)
-    audio = np.vstack([recording.read(start, start + PASSAGE * recording.rate) for start in starts], dtype=np.float32)
-    x = stft.analyse(Window(audio, recording.rate), bins=stft.bin_at(4000, recording.rate))[2:]
-    x = unit_length(x.reshape(len(x) * len(starts), recording.channels, -1))
-    cross = np.mean(x[:, 1:] * x[:, :-1].conj(), 2)
-    features = np.hstack([power(x).mean(2), cross.real, cross.imag])
-    return np.hstack(list(features.reshape(-1, len(starts), features.shape[1])))
+    length = PASSAGE * recording.rate
+    if starts.step == length:
+        audio = recording.read(starts[0], starts[-1] + length).reshape(recording.channels, len(starts), length)
+    else:
+        audio = np.stack([recording.read(start, start + length) for start in starts], 1)
+    frames = audio[..., : length - length % stft.size].reshape(*audio.shape[:2], -1, stft.size)
+    spectra = np.fft.rfft(np.multiply(frames, stft.window, dtype=np.float32), norm="ortho")
+    x = unit_length(spectra[None, ..., 2 : stft.bin_at(4000, recording.rate)])[0]
+    cross = np.mean(x[1:] * x[:-1].conj(), 2)
+    return np.hstack([*power(x).mean(2), *cross.real, *cross.imag])
 
 
 def _kinds(signatures: Array) -> list[Array]:
