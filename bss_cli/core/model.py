@@ -59,7 +59,7 @@ class MatrixModel(Model):
 
     def __init__(self, recording: Recording, unmixing: Array, mixing: Array) -> None:
         self._recording, self._unmixing, self._mixing = recording, unmixing, mixing
-        self.power = mixing.T**2
+        self.power, self.block = mixing.T**2, recording.piece
 
     def matrix(self, pickup: Array) -> Array:
         """`(sources, outputs, mics)`: what takes the recording to the stems."""

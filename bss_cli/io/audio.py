@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,7 @@ import numpy as np
 import soundfile as sf
 
 from bss_cli.core.recording import Array, Recording, require_finite
+from bss_cli.core.threads import each
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_SOURCES
 
@@ -113,6 +114,7 @@ class AudioWriter:
 
     def __init__(self, path: Path, rate: int, channels: int, samples: int, encoding: str = "float32") -> None:
         subtype, self._bits = FORMATS[encoding]
+        self._lock = threading.Lock()
         container = "WAV" if samples * channels * self._bits // 8 <= WAV_LIMIT else "RF64"
         try:
             self._file = _SoundFile(path, "w", rate, channels, subtype, format=container)
@@ -126,7 +128,8 @@ class AudioWriter:
 
     def __exit__(self, *_: object) -> None:
         try:
-            self._file.close()
+            with self._lock:  # after an error or Ctrl-C, another thread may still be writing
+                self._file.close()
         except sf.LibsndfileError as error:
             raise _write_error() from error
 
@@ -138,9 +141,15 @@ class AudioWriter:
             scale = 2.0 ** (self._bits - 1)
             frames = np.rint(block.T * scale).clip(-scale, scale - 1).astype(np.int32) << (32 - self._bits)
         try:
-            self._file.write(frames)
+            with self._lock:
+                self._file.write(frames)
         except (sf.LibsndfileError, AssertionError) as error:  # soundfile asserts on a short write
             raise _write_error() from error
+
+
+def write_together(writers: Sequence[AudioWriter], blocks: Iterable[Array]) -> None:
+    """A block to each writer, on threads: a write is mostly the kernel's work, and files do not wait for each other."""
+    each(lambda pair: pair[0].write(pair[1]), zip(writers, blocks, strict=True))
 
 
 def _write_error() -> OSError:

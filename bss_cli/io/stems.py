@@ -8,7 +8,7 @@ import numpy as np
 
 from bss_cli.core.recording import Array, spans
 from bss_cli.core.threads import each
-from bss_cli.io.audio import FORMATS, AudioFile, AudioWriter
+from bss_cli.io.audio import FORMATS, AudioFile, AudioWriter, write_together
 
 
 def write_stems(
@@ -22,8 +22,7 @@ def write_stems(
     with ExitStack() as stack:
         writers = [stack.enter_context(AudioWriter(path, rate, channels, samples)) for path in paths]
         for block in blocks:
-            for writer, stem in zip(writers, block, strict=True):
-                writer.write(stem)
+            write_together(writers, block)
             if encoding != "float32":
                 peak = max(peak, float(np.abs(block).max()))
     if encoding == "float32":

@@ -11,7 +11,7 @@ from bss_cli.core.mixing.sources import Source, mixing_rate
 from bss_cli.core.model import Progress
 from bss_cli.core.recording import Array
 from bss_cli.errors import InputError
-from bss_cli.io.audio import AudioFile, AudioWriter, read_filters
+from bss_cli.io.audio import AudioFile, AudioWriter, read_filters, write_together
 from bss_cli.io.files import digests
 from bss_cli.io.mixtures import MixtureFiles
 from bss_cli.io.recipes import has_fingerprint, recipe_text
@@ -79,10 +79,7 @@ def _write_audio(scene: Scene, files: MixtureFiles, place: Callable[[Path], Path
         references = [writer(path, mics) for path in files.per_source("references", count)]
         dry = [writer(path, 1) for path in files.per_source("sources", count)]
         for block in scene.blocks(progress):
-            mixture.write(block.mixture)
-            for k in range(count):
-                references[k].write(block.images[k])
-                dry[k].write(block.sources[k, None])
+            write_together([mixture, *references, *dry], [block.mixture, *block.images, *block.sources[:, None]])
 
 
 def _summary(scene: Scene) -> str:
