@@ -1,7 +1,6 @@
 """Threads over fixed pieces of work. The pieces never depend on the thread count, so neither do results."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -26,9 +25,9 @@ def usable_cores() -> int:
 
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
-    """Let `in_order` and `each` use `count` threads, and hold BLAS to one."""
+    """Let `in_order` and `each` use `count` threads, the caller's among them, and hold BLAS to one."""
     bytes(KEPT)
-    pool = ThreadPoolExecutor(count)
+    pool = ThreadPoolExecutor(max(count - 1, 1))
     token = _pool.set((pool, count) if count > 1 else None)
     try:
         with threadpool_limits(1):
@@ -41,19 +40,41 @@ def using_threads(count: int) -> Iterator[None]:
 def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """A lazy `map` that runs only a few items ahead of its reader, so memory stays bounded."""
     items, threads = list(items), _pool.get()
-    if threads is None or len(items) < 2:
-        yield from map(work, items)
-        return
-    pool, count = threads
-    pending: deque[Future[R]] = deque()
-    for item in items:
-        pending.append(pool.submit(work, item))
-        if len(pending) > 2 * count:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+    return map(work, items) if threads is None or len(items) < 2 else _shared(work, items, threads[0], 2 * threads[1])
 
 
 def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     items, threads = list(items), _pool.get()
-    return list(map(work, items) if threads is None or len(items) < 2 else threads[0].map(work, items))
+    return list(map(work, items) if threads is None or len(items) < 2 else _shared(work, items, threads[0], len(items)))
+
+
+def _shared(work: Callable[[T], R], items: list[T], pool: ThreadPoolExecutor, ahead: int) -> Iterator[R]:
+    """While a result is not ready, the caller takes back an item that no thread has begun.
+
+    A caller that slept would have to be woken for each result, which costs a sixth of a pass over a file.
+    """
+    futures: dict[int, Future[R]] = {}
+    offered = untried = 0
+    for due in range(len(items)):
+        while offered < min(due + ahead + 1, len(items)):
+            futures[offered] = pool.submit(work, items[offered])
+            offered += 1
+        untried = max(untried, due)
+        while untried < offered and not futures[due].done():
+            if futures[untried].cancel():
+                futures[untried] = _here(work, items[untried])
+            untried += 1
+        yield futures.pop(due).result()
+
+
+def _here(work: Callable[[T], R], item: T) -> Future[R]:
+    """As a pool's thread would do it: nested work stays here, and an error waits for its turn."""
+    future: Future[R] = Future()
+    token = _pool.set(None)
+    try:
+        future.set_result(work(item))
+    except Exception as error:
+        future.set_exception(error)
+    finally:
+        _pool.reset(token)
+    return future

@@ -9,19 +9,19 @@ import time
 from pathlib import Path
 
 from bss_cli.cli import main
-from bss_cli.io.audio import AudioWriter
+from bss_cli.io import audio
 
 
-def write_and_stall(writer, block, write=AudioWriter.write):
-    write(writer, block)
+def write_and_stall(writers, blocks, write=audio.write_together):
+    write(writers, blocks)
     gate = Path(os.environ["STALL"])
-    if Path(os.fsdecode(writer._file.name)).parent.parent.name == "b" and gate.exists():
+    if Path(os.fsdecode(writers[0]._file.name)).parent.parent.name == "b" and gate.exists():
         gate.write_text(str(os.getpid()))
         while gate.exists():
             time.sleep(0.01)
 
 
-AudioWriter.write = write_and_stall
+audio.write_together = write_and_stall
 
 if __name__ == "__main__":
     main()
