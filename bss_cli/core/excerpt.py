@@ -67,9 +67,10 @@ class Passages:
 
     @cached_property
     def _kinds(self) -> list[Array]:
-        recording = self._recording
+        recording, stft = self._recording, Stft.lasting(16, self._recording.rate, overlap=1)
         batches = spans(len(self._starts), max(recording.piece // (PASSAGE * recording.rate), 1))
-        return _kinds(np.vstack(each(lambda batch: _signatures(recording, self._starts[slice(*batch)]), batches)))
+        signatures = each(lambda batch: _signatures(recording, self._starts[slice(*batch)], stft), batches)
+        return _kinds(np.vstack(signatures))
 
     def excerpt(self, most_seconds: float, *, piece: int = PASSAGE, decimated_by: int = 1) -> Excerpt:
         """All that is not digital silence, or of a longer recording, `piece` seconds at a time from every kind."""
@@ -91,9 +92,8 @@ def _sounding(recording: Recording, passage: Span) -> list[Span]:
     return [(passage[0] + start, passage[0] + stop) for start, stop in cells if heard[start:stop].any()]
 
 
-def _signatures(recording: Recording, starts: range) -> Array:
-    """Mean levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts."""
-    stft = Stft.lasting(16, recording.rate, overlap=1)
+def _signatures(recording: Recording, starts: range, stft: Stft) -> Array:
+    """Levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts."""
     length = PASSAGE * recording.rate
     if starts.step == length:
         audio = recording.read(starts[0], starts[-1] + length).reshape(recording.channels, len(starts), length)
@@ -102,8 +102,8 @@ def _signatures(recording: Recording, starts: range) -> Array:
     frames = audio[..., : length - length % stft.size].reshape(*audio.shape[:2], -1, stft.size)
     spectra = np.fft.rfft(np.multiply(frames, stft.window, dtype=np.float32), norm="ortho")
     x = unit_length(spectra[None, ..., 2 : stft.bin_at(4000, recording.rate)])[0]
-    cross = np.mean(x[1:] * x[:-1].conj(), 2)
-    return np.hstack([*power(x).mean(2), *cross.real, *cross.imag])
+    cross = (x[1:] * x[:-1].conj()).sum(2)
+    return np.concatenate([*power(x).sum(2), *cross.real, *cross.imag], 1)
 
 
 def _kinds(signatures: Array) -> list[Array]:

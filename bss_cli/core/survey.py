@@ -86,19 +86,18 @@ def check_size(recording: Recording) -> None:
 def _moments(recording: Recording, progress: Progress) -> tuple[Array, Array]:
     """Mean and covariance of the channels, over the samples that are not digital silence."""
 
-    def sums(span: tuple[int, int]) -> Array:
+    def sums(span: tuple[int, int]) -> tuple[Array, Array, int]:
         block = recording.read(*span)
         require_finite(block, span[0], recording.rate)
         progress(span[1] / recording.samples)
-        block = np.vstack([block, block.any(0)])
-        return np.asarray(np.dot(block, block.T))  # `@` would hold the GIL for so small a result
+        # `@` would hold the GIL for so small a result
+        return np.dot(block, block.T), block.sum(1), int(np.count_nonzero(block.any(0)))
 
-    total = np.zeros((recording.channels + 1,) * 2)
+    products, total, sounding = np.zeros((recording.channels,) * 2), np.zeros(recording.channels), 0
     for part in in_order(sums, spans(recording.samples, recording.piece)):
-        total += part
-    total /= max(total[-1, -1], 1)
-    mean = total[-1, :-1]
-    return mean, total[:-1, :-1] - np.outer(mean, mean)
+        products, total, sounding = products + part[0], total + part[1], sounding + part[2]
+    mean = total / max(sounding, 1)
+    return mean, products / max(sounding, 1) - np.outer(mean, mean)
 
 
 def _is_copy(covariance: Array, j: int, k: int, recording: Recording) -> bool:

@@ -41,7 +41,7 @@ def sampled_blocks(
     bar = 0.0
     for done, (blocks, numbers, priority) in enumerate(in_order(read, pieces), 1):
         wanted = np.flatnonzero(priority > bar)
-        kept.append((blocks[wanted], numbers[wanted], priority[wanted]))
+        kept.append((blocks.take(wanted, 0), numbers[wanted], priority[wanted]))
         if sum(len(part[0]) for part in kept) > 1.5 * limit:
             kept = [_highest(kept, limit)]
             bar = kept[0][2].min()
@@ -56,7 +56,7 @@ def _highest(parts: list[tuple[Array, ...]], limit: int) -> tuple[Array, ...]:
     if len(columns[-1]) <= limit:
         return columns
     rows = np.sort(np.argpartition(-columns[-1], limit)[:limit])
-    return tuple(column[rows] for column in columns)
+    return tuple(column.take(rows, 0) for column in columns)
 
 
 def window_covariances(problem: Problem, white: Whitening, window_ms: float, overlap: int = 1) -> Array:
