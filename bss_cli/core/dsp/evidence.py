@@ -44,8 +44,8 @@ def evidence(points: Array, spatial: Array, v: Array) -> Evidence:
         cost = points.shape[1] * np.log(level[:, 0]) + np.log(at_least(1e-37, determinant))
         return Evidence(ratio, v @ shown.swapaxes(1, 2) / frames, cost.mean(1))
     adjugates = adjugate(spatial)
-    ratio, level, determinant = _weighed_stereo(adjugates @ spatial.swapaxes(1, 2), product(adjugates, points), v)
-    gradient = (v / determinant) @ v.swapaxes(1, 2) @ spatial - (v / level) @ points.swapaxes(1, 2)
+    ratio, level, determinant = _weighed_stereo(_dots(adjugates, spatial), product(adjugates, points), v)
+    gradient = _dots(_dots(v / determinant, v), spatial.swapaxes(1, 2)) - _dots(v / level, points)
     cost = np.log(level * level / (2 * determinant))[:, 0]
     return Evidence(ratio, adjugate(gradient) * (2 / frames), cost.mean(1))
 
@@ -56,7 +56,7 @@ def ratios(x: Array, spatial: Array) -> Callable[[slice, Array], Array]:
         points = directions(x)
         return lambda bins, v: _weighed(points[bins], spatial[bins], v)[0]
     adjugates = adjugate(spatial)
-    apart = np.einsum("fnk,fmk->fnm", adjugates, spatial)
+    apart = _dots(adjugates, spatial)
     off_axis = planar((*spatial.shape[:2], x.shape[2]), x.real.dtype)
     for_chunks(lambda bins: np.matmul(adjugates[bins], _unit_outer(x[bins]), out=off_axis[bins]), off_axis)
     return lambda bins, v: _weighed_stereo(apart[bins], off_axis[bins], v)[0]
@@ -83,6 +83,11 @@ def _weighed_stereo(apart: Array, off_axis: Array, v: Array) -> tuple[Array, Arr
     ratio = np.divide(off_axis, predicted, out=predicted)
     ratio *= determinant / level
     return at_least(LEAST_RATIO, np.subtract(2 + LEAST_RATIO, ratio, out=ratio)), level, determinant
+
+
+def _dots(a: Array, b: Array) -> Array:
+    """a b^T in each bin. With `@`, threads would queue for BLAS's lock at every one of these small products."""
+    return np.asarray(np.einsum("fnk,fmk->fnm", a, b))
 
 
 def _unit_outer(x: Array) -> Array:
