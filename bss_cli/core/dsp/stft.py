@@ -12,7 +12,7 @@ from bss_cli.core.recording import Array, Recording, Window, spans
 from bss_cli.core.threads import each
 
 BLOCK = 1 << 22  # values in the spectra of one block, where its margins allow
-BATCH = 1 << 17  # samples transformed at once, so that the transpose stays in the cache
+BATCH = 1 << 20  # samples transformed at once, over all channels; numpy plans the transform anew at each call
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,8 @@ class Stft:
     def _dual_window(self) -> Array:
         return np.asarray(self.window / np.tile(np.sum(self.window.reshape(self.overlap, -1) ** 2, 0), self.overlap))
 
-    @property
-    def _batch(self) -> int:
-        return max(BATCH // self.size, 8)
+    def _batch(self, channels: int) -> int:
+        return max(BATCH // (self.size * channels), 8)
 
     def covering(self, start: int, stop: int) -> range:
         """The frames that touch a range of samples."""
@@ -84,7 +83,7 @@ class Stft:
             batch = np.fft.rfft(pieces * self.window, norm="ortho")
             spectra[..., slice(*span)] = batch[..., :bins].transpose(2, 0, 1)
 
-        each(transform, spans(len(frames), self._batch))
+        each(transform, spans(len(frames), self._batch(recording.channels)))
         return spectra
 
     def spectra(self, window: Window) -> Array:
@@ -102,7 +101,7 @@ class Stft:
         audio = np.zeros((channels, count + self.overlap - 1, self.hop), np.float32)
 
         def overlap_add(channel: int) -> None:
-            for first, last in spans(count, self._batch):
+            for first, last in spans(count, self._batch(1)):
                 batch = np.ascontiguousarray(spectra[:, channel, first:last].T)
                 pieces = np.fft.irfft(batch, self.size, norm="ortho")
                 pieces *= self._dual_window
