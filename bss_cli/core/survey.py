@@ -44,7 +44,8 @@ class CleanView(Recording):
 def survey(recording: Recording, progress: Progress = no_progress) -> Survey:
     """Refuse what cannot be separated; find the rest's dead channels, copies, offsets and levels."""
     check_size(recording)
-    mean, covariance = _moments(recording, progress)
+    mean, products = moments(recording, progress)
+    covariance = products - np.outer(mean, mean)
     power, step = np.diag(covariance), recording.resolution
     varying = power > 1e-12 * mean**2
     if not varying.any():
@@ -83,8 +84,8 @@ def check_size(recording: Recording) -> None:
         raise InputError(f"the recording lasts {recording.seconds:.3f} s, and separating needs {MIN_SECONDS} s")
 
 
-def _moments(recording: Recording, progress: Progress) -> tuple[Array, Array]:
-    """Mean and covariance of the channels, over the samples that are not digital silence."""
+def moments(recording: Recording, progress: Progress = no_progress) -> tuple[Array, Array]:
+    """The means of x and of x x^T, over the samples that are not digital silence."""
 
     def sums(span: tuple[int, int]) -> tuple[Array, Array, int]:
         block = recording.read(*span)
@@ -96,8 +97,7 @@ def _moments(recording: Recording, progress: Progress) -> tuple[Array, Array]:
     products, total, sounding = np.zeros((recording.channels,) * 2), np.zeros(recording.channels), 0
     for part in in_order(sums, spans(recording.samples, recording.piece)):
         products, total, sounding = products + part[0], total + part[1], sounding + part[2]
-    mean = total / max(sounding, 1)
-    return mean, products / max(sounding, 1) - np.outer(mean, mean)
+    return total / max(sounding, 1), products / max(sounding, 1)
 
 
 def _is_copy(covariance: Array, j: int, k: int, recording: Recording) -> bool:

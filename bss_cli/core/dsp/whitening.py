@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_cli.core.model import Fit, MatrixModel, Problem
-from bss_cli.core.recording import Array, Recording, spans
-from bss_cli.core.threads import in_order
+from bss_cli.core.recording import Array, Recording
+from bss_cli.core.survey import moments
 
 PROBES = 48  # short passages that show whether a source ever pauses
 STEADY = 0.6  # a source's power in its quiet passages, over its mean
@@ -21,7 +21,7 @@ class Whitening:
 
 def whitening(problem: Problem) -> Whitening:
     """Keeps the strongest directions, as many as there are sources."""
-    covariance = _covariance(problem.centred)
+    _, covariance = moments(problem.centred)
     scale = _trust(covariance, problem.levels)
     values, vectors = np.linalg.eigh(covariance * np.outer(scale, scale))
     roots = np.sqrt(np.maximum(values, 1e-14 * values[-1]))
@@ -37,17 +37,6 @@ def projected_back(problem: Problem, white: Whitening, unmixing: Array, cost: li
     if spare := _noise_only(problem.centred, unmixing, mixing):
         notes.append(f"faint, steady noise fills {spare} of the {len(unmixing)} stems: there may be fewer sources")
     return Fit(MatrixModel(problem.recording, unmixing, mixing), len(cost), converged, cost, notes=notes)
-
-
-def _covariance(recording: Recording) -> Array:
-    def sums(span: tuple[int, int]) -> tuple[Array, int]:
-        block = recording.read(*span)
-        return np.dot(block, block.T), int(np.count_nonzero(block.any(0)))
-
-    total, sounding = np.zeros((recording.channels,) * 2), 0
-    for products, count in in_order(sums, spans(recording.samples, recording.piece)):
-        total, sounding = total + products, sounding + count
-    return total / sounding
 
 
 def _trust(covariance: Array, levels: Array) -> Array:

@@ -97,7 +97,7 @@ def inferred_shares(x: Array, spatial: Array, smoothing: Smoothing, steps: int) 
     """The shares after so many steps, for covariances that are known."""
     wiener = Wiener(x, spatial, smoothing)
     wiener.infer(steps)
-    shares = np.empty_like(wiener._logs)
+    shares = planar((*spatial.shape[:2], x.shape[2]), np.float32)
     for_chunks(lambda chunk: np.copyto(shares[chunk], wiener.shares(chunk)), shares)
     return shares
 
