@@ -90,13 +90,14 @@ def moments(recording: Recording, progress: Progress = no_progress) -> tuple[Arr
     def sums(span: tuple[int, int]) -> tuple[Array, Array, int]:
         block = recording.read(*span)
         require_finite(block, span[0], recording.rate)
-        progress(span[1] / recording.samples)
         # `@` would hold the GIL for so small a result
         return np.dot(block, block.T), block.sum(1), int(np.count_nonzero(block.any(0)))
 
     products, total, sounding = np.zeros((recording.channels,) * 2), np.zeros(recording.channels), 0
-    for part in in_order(sums, spans(recording.samples, recording.piece)):
+    pieces = list(spans(recording.samples, recording.piece))
+    for done, part in enumerate(in_order(sums, pieces), 1):
         products, total, sounding = products + part[0], total + part[1], sounding + part[2]
+        progress(done / len(pieces))
     return total / max(sounding, 1), products / max(sounding, 1)
 
 

@@ -1,11 +1,18 @@
-"""Threads over fixed pieces of work. The pieces never depend on the thread count, so neither do results."""
+"""Threads over fixed pieces of work. The pieces never depend on the thread count, so neither do results.
+
+`concurrent.futures` takes its locks in Python code, where Ctrl-C can leave one held and the pool stuck on it.
+Here a helper thread waits only for its queue.
+"""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import TypeVar
+from contextlib import contextmanager, suppress
+from contextvars import Context, ContextVar
+from functools import partial
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
+from typing import Any, Generic, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -15,8 +22,36 @@ R = TypeVar("R")
 # Once glibc has freed a block this large, it reuses smaller ones. Mapping them anew makes threads queue in the kernel.
 KEPT = 30 << 20
 
-# A pool's own threads see the default, so nested work runs where it is and the count is never passed.
-_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+class _Task(Generic[R]):
+    """Done once, by the first thread that comes to it."""
+
+    def __init__(self, work: Callable[[], R]) -> None:
+        self._work, self._claim, self.unfinished = work, Lock(), Lock()
+        self._error: Exception | None = None
+        self.unfinished.acquire()
+
+    def claim(self) -> bool:
+        return self._claim.acquire(blocking=False)
+
+    def run(self) -> None:
+        if self.claim():
+            try:
+                self._result = Context().run(self._work)  # It sees no pool, so nested work stays on this thread.
+            except Exception as error:
+                self._error = error
+            finally:
+                self.unfinished.release()
+
+    def result(self) -> R:
+        with self.unfinished:
+            if self._error:
+                raise self._error
+            return self._result
+
+
+_Queue = SimpleQueue[_Task[Any] | None]
+_pool: ContextVar[tuple[_Queue, int] | None] = ContextVar("pool", default=None)
 
 
 def usable_cores() -> int:
@@ -27,54 +62,71 @@ def usable_cores() -> int:
 def using_threads(count: int) -> Iterator[None]:
     """Let `in_order` and `each` use `count` threads, the caller's among them, and hold BLAS to one."""
     bytes(KEPT)
-    pool = ThreadPoolExecutor(max(count - 1, 1))
-    token = _pool.set((pool, count) if count > 1 else None)
+    queue, helpers = _Queue(), list[Thread]()
+    token = _pool.set((queue, count) if count > 1 else None)
     try:
+        helpers.extend(_started(partial(_serve, queue)) for _ in range(count - 1))
         with threadpool_limits(1):
             yield
     finally:
         _pool.reset(token)
-        pool.shutdown(cancel_futures=True)
+        with suppress(Empty):
+            while True:
+                queue.get_nowait()
+        for _ in range(count):
+            queue.put(None)
+        for helper in helpers:
+            helper.join()
 
 
 def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """A lazy `map` that runs only a few items ahead of its reader, so memory stays bounded."""
-    items, threads = list(items), _pool.get()
-    return map(work, items) if threads is None or len(items) < 2 else _shared(work, items, threads[0], 2 * threads[1])
+    items, pool = list(items), _pool.get()
+    return map(work, items) if pool is None or len(items) < 2 else _shared(work, items, pool[0], 2 * pool[1])
 
 
 def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    items, threads = list(items), _pool.get()
-    return list(map(work, items) if threads is None or len(items) < 2 else _shared(work, items, threads[0], len(items)))
+    items, pool = list(items), _pool.get()
+    return list(map(work, items) if pool is None or len(items) < 2 else _shared(work, items, pool[0], len(items)))
 
 
-def _shared(work: Callable[[T], R], items: list[T], pool: ThreadPoolExecutor, ahead: int) -> Iterator[R]:
-    """While a result is not ready, the caller takes back an item that no thread has begun.
-
-    A caller that slept would have to be woken for each result, which costs a sixth of a pass over a file.
-    """
-    futures: dict[int, Future[R]] = {}
-    offered = untried = 0
-    for due in range(len(items)):
-        while offered < min(due + ahead + 1, len(items)):
-            futures[offered] = pool.submit(work, items[offered])
-            offered += 1
-        untried = max(untried, due)
-        while untried < offered and not futures[due].done():
-            if futures[untried].cancel():
-                futures[untried] = _here(work, items[untried])
-            untried += 1
-        yield futures.pop(due).result()
-
-
-def _here(work: Callable[[T], R], item: T) -> Future[R]:
-    """As a pool's thread would do it: nested work stays here, and an error waits for its turn."""
-    future: Future[R] = Future()
-    token = _pool.set(None)
+def uninterrupted(work: Callable[[], None]) -> None:
+    """Ctrl-C reaches only the main thread, so it waits for work that is done in another."""
+    task = _Task(work)
     try:
-        future.set_result(work(item))
-    except Exception as error:
-        future.set_exception(error)
+        _started(task.run)
+        task.result()
     finally:
-        _pool.reset(token)
-    return future
+        if not task.claim():
+            task.result()
+
+
+def _shared(work: Callable[[T], R], items: list[T], queue: _Queue, ahead: int) -> Iterator[R]:
+    """The caller works while it waits. If it slept, waking it for each result would slow a pass over a file."""
+    pending, untried = deque[_Task[R]](), deque[_Task[R]]()
+    try:
+        for due in range(len(items)):
+            for item in items[due + len(pending) : due + ahead + 1]:
+                pending.append(task := _Task(partial(work, item)))
+                untried.append(task)
+                queue.put(task)
+            while untried and pending[0].unfinished.locked():
+                untried.popleft().run()
+            if len(untried) == len(pending):
+                untried.popleft()
+            yield pending.popleft().result()
+    finally:
+        for task in untried:
+            task.claim()
+
+
+def _serve(queue: _Queue) -> None:
+    while task := queue.get():
+        task.run()
+        del task  # or its arrays would live until the next one comes
+
+
+def _started(work: Callable[[], None]) -> Thread:
+    thread = Thread(target=work, daemon=True)
+    thread.start()
+    return thread

@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,12 +31,6 @@ def written_whole(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with written_whole(path) as partial:
         partial.write_bytes(text.encode(errors="backslashreplace"))
-
-
-def uninterrupted(work: Callable[[], None]) -> None:
-    """Ctrl-C reaches only the main thread, so it waits for work that is done in another."""
-    with ThreadPoolExecutor(1) as apart:
-        apart.submit(work).result()
 
 
 def digests(path: Path) -> list[str]:

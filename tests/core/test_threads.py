@@ -1,11 +1,14 @@
 """Work shared between the caller and a pool."""
 
+import signal
+import subprocess
+import sys
 import threading
 import time
 
 import pytest
 
-from bss_cli.core.threads import each, in_order, using_threads
+from bss_cli.core.threads import each, in_order, uninterrupted, using_threads
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])
@@ -57,3 +60,42 @@ def test_in_order_runs_only_a_few_items_ahead_of_a_slow_reader():
         for number, _ in enumerate(in_order(begun.append, range(30))):
             time.sleep(0.002)
             assert max(begun) <= number + 4
+
+
+INTERRUPTED_OFTEN = """
+import signal
+from bss_cli.core.threads import each, using_threads
+
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for number in range(500):
+    try:
+        with using_threads(2):
+            signal.setitimer(signal.ITIMER_REAL, 1e-4 + 2e-6 * number)
+            while signal.getitimer(signal.ITIMER_REAL)[0]:
+                each(abs, range(4))
+            signal.raise_signal(signal.SIGALRM)  # in case the first came in a finaliser, which swallows it
+    except KeyboardInterrupt:
+        print(end=".")
+"""
+
+
+def test_ctrl_c_at_any_moment_leaves_no_thread_stuck():
+    run = subprocess.run([sys.executable, "-c", INTERRUPTED_OFTEN], capture_output=True, text=True, timeout=60)
+    assert (run.returncode, run.stdout) == (0, "." * 500)
+
+
+def test_ctrl_c_waits_for_uninterrupted_work():
+    done = []
+
+    def work():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
+        time.sleep(0.1)
+        done.append(True)
+
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            uninterrupted(work)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert done
