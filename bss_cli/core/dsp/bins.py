@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from bss_cli.core.dsp.hermitian import adjoint
 from bss_cli.core.recording import Array, spans
@@ -24,15 +24,16 @@ def for_chunks(work: Callable[[slice], object], like: Array, weight: int = 1) ->
 
 def across_frames(values: Array, side: float) -> Array:
     """Each value mixed with its two neighbours in time, which weigh `side` each."""
-    smooth, frames = values.copy("K"), values.shape[-1]
-    if smooth.strides[-1] != smooth.itemsize:
-        smooth = values.copy()
-    flat = smooth.ravel("K")
-    flow = np.diff(flat)
+    if values.strides[-1] != values.itemsize:
+        values = values.copy()
+    smooth, frames = np.empty_like(values), values.shape[-1]
+    flat, smooth_flat = values.ravel("K"), smooth.ravel("K")
+    flow = flat[1:] - flat[:-1]
     flow[frames - 1 :: frames] = 0
     flow *= side
-    flat[:-1] += flow
-    flat[1:] -= flow
+    np.add(flat[:-1], flow, out=smooth_flat[:-1])
+    smooth_flat[-1] = flat[-1]
+    smooth_flat[1:] -= flow
     return smooth
 
 
@@ -45,9 +46,11 @@ def across_bins(values: Array, width: float, bins: slice = slice(None)) -> Array
     bands = max(min(last, len(values) - reach) - inner, 0) // BAND
     rest = inner + bands * BAND
     if bands:  # Clear of the spectrum's ends, all bands have the same weights, and one call does them.
-        around = sliding_window_view(rows[:, inner - reach : rest + reach], BAND + 2 * reach, 1)[:, ::BAND]
+        by_row, by_bin, by_frame = rows.strides
+        shape = len(rows), bands, BAND + 2 * reach, rows.shape[2]
+        around = as_strided(rows[:, inner - reach :], shape, (by_row, BAND * by_bin, by_bin, by_frame))
         banded = smooth_rows[:, inner - first : rest - first].reshape(len(rows), bands, BAND, -1)
-        np.matmul(_gaussian(width, reach, reach, BAND, BAND + 2 * reach), around.swapaxes(2, 3), out=banded)
+        np.matmul(_gaussian(width, reach, reach, BAND, BAND + 2 * reach), around, out=banded)
     for start, stop in (first, inner), (rest, last):
         if start < stop:
             low, high = max(start - reach, 0), min(stop + reach, len(values))

@@ -46,7 +46,7 @@ class Wiener:
         shares = across_frames(across_bins(self._logs, self._smoothing.bins, chunk), self._smoothing.frames)
         if self._smoothing.band:
             shares *= 1 - PULL
-            shares += PULL * self._in_band
+            shares += self._pull
         shares -= shares.max(1, keepdims=True)
         np.exp(shares, out=shares)
         shares += LEAST_SHARE
@@ -79,7 +79,7 @@ class Wiener:
     def _keep(self, logs: Array) -> None:
         self._logs = logs
         if band := self._smoothing.band:
-            self._in_band = across_frames(logs[:band].mean(0), self._smoothing.frames)
+            self._pull = PULL * across_frames(logs[:band].mean(0), self._smoothing.frames)
 
     def _step(self, ratio: Callable[[slice, Array], Array]) -> None:
         logs = np.empty_like(self._logs)
