@@ -41,7 +41,7 @@ def sampled_blocks(
     bar = 0.0
     for done, (blocks, numbers, priority) in enumerate(in_order(read, pieces), 1):
         wanted = np.flatnonzero(priority > bar)
-        kept.append((blocks.take(wanted, 0), numbers[wanted], priority[wanted]))
+        kept.append((blocks.take(wanted, 0), numbers[wanted], priority[wanted]))  # indexing would hold the GIL
         if sum(len(part[0]) for part in kept) > 1.5 * limit:
             kept = [_highest(kept, limit)]
             bar = kept[0][2].min()

@@ -41,7 +41,7 @@ class Wiener:
         logs.fill(0)
         self._keep(logs)
 
-    def shares(self, chunk: slice = slice(None)) -> Array:
+    def shares(self, chunk: slice) -> Array:
         """`(bins, sources, frames)`, with the largest at each point about 1."""
         shares = across_frames(across_bins(self._logs, self._smoothing.bins, chunk), self._smoothing.frames)
         if self._smoothing.band:

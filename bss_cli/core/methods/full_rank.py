@@ -35,7 +35,7 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
     basis = Basis.of(spectra, max(DIMENSIONS, problem.sources))
     spatial, at_mics = _first_covariances(clustered, rough, stft, basis)
     smoothing = Smoothing(3 * max(frame_ms / 500, 1), 0.05, stft.bin_at(VOICE_HZ, learnt.rate))
-    spectra = basis.whiten @ spectra
+    spectra = basis.whiten @ spectra  # under the same name, so that one copy is held
     wiener = Wiener(spectra, spatial, smoothing)
     wiener.infer(WARM_UP)
     cost: list[float] = []
