@@ -9,17 +9,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context, ContextVar
-from functools import cache, partial
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Any, Generic, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from bss_cli.core.memory import keep_freed_memory
+
 T = TypeVar("T")
 R = TypeVar("R")
-
-KEPT = 30 << 20  # bytes
 
 
 class _Task(Generic[R]):
@@ -60,7 +60,7 @@ def usable_cores() -> int:
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
     """Let `in_order` and `each` use `count` threads, the caller's among them, and hold BLAS to one."""
-    _reuse_memory()
+    keep_freed_memory()
     queue, helpers = _Queue(), list[Thread]()
     token = _pool.set((queue, count) if count > 1 else None)
     try:
@@ -98,12 +98,6 @@ def uninterrupted(work: Callable[[], None]) -> None:
     finally:
         if not task.claim():
             task.result()
-
-
-@cache
-def _reuse_memory() -> None:
-    """Once glibc has freed a large block, it reuses smaller ones, in place of asking the kernel for each."""
-    bytes(KEPT)
 
 
 def _shared(work: Callable[[T], R], items: list[T], queue: _Queue, ahead: int) -> Iterator[R]:

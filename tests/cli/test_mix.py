@@ -12,6 +12,7 @@ import soundfile as sf
 
 from bss_cli.core.mixing import scene, sources
 from bss_cli.io.audio import AudioWriter
+from bss_cli.jobs import executors
 from tests.voices import RATE, ROOT, SAMPLES, voices
 
 ABC = ("a.wav", "b.wav", "c.wav")
@@ -232,6 +233,7 @@ def test_memory_does_not_grow_with_length(bss, monkeypatch):
     monkeypatch.setattr(scene, "BLOCK_VALUES", 1 << 15)
     monkeypatch.setattr(sources, "BLOCK", 1 << 13)
     monkeypatch.setattr(sources, "HELD", 0)
+    monkeypatch.setattr(executors, "usable_cores", lambda: 1)  # with more, the blocks in flight vary from run to run
     peaks = []
     for seconds in (4, 4, 40):  # the first run only loads the modules
         sf.write("long.wav", voices(1, seconds)[0], 22_050)
