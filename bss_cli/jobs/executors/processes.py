@@ -38,6 +38,8 @@ class Processes:
                         finished += 1
                         if waiting:
                             worker.take(*waiting.popleft())
+                        else:
+                            worker.stop()
                         yield done
                 progress((finished + sum(worker.share for worker in workers)) / len(jobs))
         finally:
