@@ -35,7 +35,7 @@ def blind(mixture, sources, rate=RATE, **more):
 
 def at_first_mic(fit, problem):
     pickup = np.tile(np.eye(1, problem.recording.channels), (problem.sources, 1, 1))
-    return fit.model.stems(0, problem.recording.samples, pickup)[:, 0]
+    return fit.model.renderer(pickup)(0, problem.recording.samples)[:, 0]
 
 
 def winter(seconds=1.62, mics=2, taps=11, **more):

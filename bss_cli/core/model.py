@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from bss_cli.core.dsp.stft import Stft
 from bss_cli.core.excerpt import Passages
 from bss_cli.core.recording import Array, Recording
 
 Progress = Callable[[float], None]  # takes the share of the work that is done, from 0 to 1
+Render = Callable[[int, int], Array]  # a range of samples to `(sources, outputs, samples)`
 
 
 def no_progress(done: float) -> None:
@@ -38,20 +40,21 @@ class Problem:
     training: Sequence[Recording] = ()  # the user's clean speech
     progress: Progress = no_progress
 
-    def sounding(self, start: int, stop: int) -> Array:
-        """Which samples of a range are not digital silence."""
-        return np.asarray(self.centred.read(start, stop).any(0))
+    def heard(self, stft: Stft, frames: range, start: int, stop: int) -> tuple[Array, Array]:
+        """The centred spectra of some frames, and which samples of a range within them are not digital silence."""
+        audio = self.centred.window(*stft.extent(frames))
+        return stft.analyse(audio, frames), np.asarray(audio.read(start, stop).any(0))
 
 
 class Model(ABC):
-    """Turns any range of the recording into the same range of every source. Any thread may call it."""
+    """Turns any range of the recording into the same range of every source."""
 
     block = 1 << 17  # a range that is worth a call, in samples
     power: Array  # (sources, mics): how strongly each mic hears each source; only ratios along a row matter
 
     @abstractmethod
-    def stems(self, start: int, stop: int, pickup: Array) -> Array:
-        """`(sources, outputs, samples)`: each source's image, through its `(outputs, mics)` matrix in `pickup`."""
+    def renderer(self, pickup: Array) -> Render:
+        """Gives each source's image, through its `(outputs, mics)` matrix in `pickup`. Any thread may call it."""
 
 
 class MatrixModel(Model):
@@ -65,8 +68,9 @@ class MatrixModel(Model):
         """`(sources, outputs, mics)`: what takes the recording to the stems."""
         return np.asarray((pickup @ self._mixing.T[..., None]) * self._unmixing[:, None])
 
-    def stems(self, start: int, stop: int, pickup: Array) -> Array:
-        return np.asarray(self.matrix(pickup) @ self._recording.read(start, stop))
+    def renderer(self, pickup: Array) -> Render:
+        matrix = self.matrix(pickup)
+        return lambda start, stop: np.asarray(matrix @ self._recording.read(start, stop))
 
 
 class DryModel(ABC):

@@ -1,13 +1,12 @@
 """From a fitted model to the stems that were asked for: which channel each stands for, and how it is rendered."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bss_cli.core.dsp.convolution import filtered
-from bss_cli.core.model import DryModel, MatrixModel, Model
+from bss_cli.core.model import DryModel, MatrixModel, Model, Render
 from bss_cli.core.recording import Array
 from bss_cli.core.survey import Survey
 from bss_cli.errors import InputError
@@ -18,7 +17,7 @@ BARELY_HEARD = 0.01  # power at the reference mic, under that at the source's be
 
 @dataclass(frozen=True)
 class Outputs:
-    render: Callable[[int, int], Array]  # a range of samples to `(sources, outputs, samples)`
+    render: Render
     channels: list[int]  # the input channel that each source stands for, from 0
     findings: dict[str, Any]
 
@@ -41,7 +40,7 @@ def blind_outputs(model: Model, found: Survey, options: SeparateOptions, referen
     if isinstance(model, MatrixModel):
         to_clean = np.eye(len(found.offset))[found.usable] / found.levels[:, None]
         findings["unmixing"] = (model.matrix(found.restore[own, None])[:, 0] @ to_clean).tolist()
-    return Outputs(lambda start, stop: model.stems(start, stop, pickup), own, findings)
+    return Outputs(model.renderer(pickup), own, findings)
 
 
 def refiltered_outputs(

@@ -45,7 +45,10 @@ class Recording(ABC):
     def window(self, start: int, stop: int) -> "Window":
         """The part of a range that lies inside the recording, held in memory."""
         start, stop = max(start, 0), min(stop, self.samples)
-        return Window(self.read(start, stop).astype(np.float32), self.rate, start)
+        audio = np.empty((self.channels, stop - start), np.float32)
+        for first, last in spans(stop - start, self.piece):
+            audio[:, first:last] = self.read(start + first, start + last)
+        return Window(audio, self.rate, start)
 
     @abstractmethod
     def _read(self, start: int, stop: int) -> Array:
@@ -70,8 +73,10 @@ class Window(Recording):
         self.channels, self.samples = len(audio), start + audio.shape[1]
 
     def read(self, start: int, stop: int) -> Array:
-        block = np.zeros((self.channels, stop - start), np.float32)
         first, last = max(start, self.start), min(stop, self.samples)
+        if first == start and last == stop:
+            return self._read(start, stop)
+        block = np.zeros((self.channels, stop - start), np.float32)
         if first < last:
             block[:, first - start : last - start] = self._read(first, last)
         return block

@@ -1,6 +1,6 @@
 """One separation from start to end: survey the recording, choose a method, fit it, and give stems block by block."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from bss_cli.core.excerpt import Passages
 from bss_cli.core.known import Known, known_problem
-from bss_cli.core.model import DryModel, Fit, Problem, Progress, no_progress
+from bss_cli.core.model import DryModel, Fit, Problem, Progress, Render, no_progress
 from bss_cli.core.outputs import blind_outputs, reference_channel, refiltered_outputs, with_silent_stems
 from bss_cli.core.recording import Array, ArrayRecording, Recording, spans
 from bss_cli.core.selection import choose
@@ -41,9 +41,7 @@ class Summary:
 class Separation:
     """A fitted separation. Read all of `blocks`, then `order` and `summary`."""
 
-    def __init__(
-        self, samples: int, block: int, render: Callable[[int, int], Array], summary: Summary, *, by_loudness: bool
-    ) -> None:
+    def __init__(self, samples: int, block: int, render: Render, summary: Summary, *, by_loudness: bool) -> None:
         self._spans, self.render, self._summary = list(spans(samples, block)), render, summary
         self._by_loudness = by_loudness
         self.sources = len(summary.channels)

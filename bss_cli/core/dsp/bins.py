@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from bss_cli.core.dsp.hermitian import adjoint
+from bss_cli.core.dsp.hermitian import adjoint, product
 from bss_cli.core.recording import Array, spans
 from bss_cli.core.threads import each
 
@@ -20,6 +20,14 @@ def for_chunks(work: Callable[[slice], object], like: Array, weight: int = 1) ->
     """Call `work` on consecutive slices of the bins of `like`. It handles `weight` values for each one there."""
     pairs = -(-like.size * weight // (2 * CHUNK))
     each(work, (slice(*span) for span in spans(len(like), -(-len(like) // (2 * pairs)))))
+
+
+def transformed(matrices: Array, spectra: Array) -> Array:
+    """`matrices @ spectra`, in the place of `spectra` if the matrices are square."""
+    shape = (*matrices.shape[:2], spectra.shape[2])
+    out = spectra if shape == spectra.shape else np.empty(shape, spectra.dtype)
+    for_chunks(lambda chunk: np.copyto(out[chunk], product(matrices[chunk], spectra[chunk])), spectra, weight=4)
+    return out
 
 
 def across_frames(values: Array, side: float) -> Array:

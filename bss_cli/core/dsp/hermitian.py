@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 from bss_cli.core.recording import Array
 
 ROOT_2 = 2**0.5
+FEW_ROWS, SHORT_ROW = 6, 230
 
 
 @cache
@@ -30,6 +31,9 @@ def planar(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 def product(matrices: Array, points: Array) -> Array:
     """`matrices @ points`, planar."""
     out = planar((*matrices.shape[:2], points.shape[2]), np.result_type(matrices, points))
+    # Threads queue for a lock in OpenBLAS at each complex matrix product. Row by row takes none, and is as fast.
+    if np.iscomplexobj(out) and out.shape[1] <= FEW_ROWS and out.shape[2] <= SHORT_ROW:
+        return np.asarray(np.matmul(matrices[:, :, None], points[:, None], out=out[:, :, None])[:, :, 0])
     return np.asarray(np.matmul(matrices, points, out=out))
 
 

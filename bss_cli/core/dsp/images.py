@@ -1,14 +1,15 @@
 """The model that the blind Wiener methods return."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import Basis, for_chunks
-from bss_cli.core.dsp.hermitian import unpack
+from bss_cli.core.dsp.bins import Basis, for_chunks, transformed
+from bss_cli.core.dsp.estimates import ImageFilter, image_filter, masks
 from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import Smoothing, inferred_shares, steady_masks, weighted_mixture
-from bss_cli.core.model import Model, Problem
+from bss_cli.core.dsp.wiener import Smoothing, inferred_shares, steady_masks
+from bss_cli.core.model import Model, Problem, Render
 from bss_cli.core.recording import Array
 
 
@@ -27,52 +28,47 @@ class WienerModel(Model):
     def __init__(self, problem: Problem, directions: Directions, smoothing: Smoothing, steps: int, power: Array):
         self._problem, self._smoothing, self._steps, self.power = problem, smoothing, steps, power
         self._stft, self._basis, self._spatial = directions.stft, directions.basis, directions.spatial
-        self._matrices = unpack(self._spatial).astype(np.complex64)
         self._offsets = np.outer(steady_masks(self._basis.whiten[0] @ problem.offset, self._spatial[0]), problem.offset)
         self.block = self._stft.block(problem.centred.channels + problem.sources, margin=steps + 1)
 
-    def stems(self, start: int, stop: int, pickup: Array) -> Array:
+    def renderer(self, pickup: Array) -> Render:
+        pickup = pickup.astype(np.float32)
+        return partial(self._stems, pickup, image_filter(self._spatial, pickup @ self._basis.colour[:, None]))
+
+    def _stems(self, pickup: Array, images: ImageFilter, start: int, stop: int) -> Array:
         # Each step looks one frame further, so with this margin the range asked for changes nothing.
         frames = self._stft.covering(start, stop)
         wider, wanted = self._stft.around(frames, self._steps + 1, self._problem.centred)
-        spectra = self._separated(wider, wanted, pickup.astype(np.complex64))
+        spectra, sounding = self._problem.heard(self._stft, wider, start, stop)
+        spectra = self._separated(spectra, wanted, pickup, images)
         audio = self._stft.synthesise(spectra.reshape(len(spectra), -1, len(frames)), frames, start, stop)
-        offsets = (pickup @ self._offsets[..., None]).astype(np.float32) * self._problem.sounding(start, stop)
-        return np.asarray(audio.reshape(*pickup.shape[:2], -1) + offsets)
+        for signal, offset in zip(audio, (pickup @ self._offsets[..., None]).astype(np.float32).flat, strict=True):
+            signal += offset * sounding
+        return audio.reshape(*pickup.shape[:2], -1)
 
-    def _separated(self, frames: range, wanted: slice, pickup: Array) -> Array:
+    def _separated(self, spectra: Array, wanted: slice, pickup: Array, images: ImageFilter) -> Array:
         """`(bins, sources, outputs, frames)`. What the model leaves is shared out, so images sum to the mixture."""
-        white, unspanned, over = self._divided(self._stft.analyse(self._problem.centred, frames))
+        within, over = np.split(spectra, [len(self._spatial)])
+        white, unspanned = self._divided(within)
         shares = inferred_shares(white, self._spatial, self._smoothing, self._steps)[..., wanted]
-        fitted, sources, count = shares.shape
-        heard = np.einsum("nom,fmd->fnod", pickup, self._basis.colour, optimize=True)
-        stems = np.empty((self._stft.bins, *pickup.shape[:2], count), np.complex64)
+        fitted, _, count = shares.shape
+        stems = np.empty((*pickup.shape[:2], count, self._stft.bins), np.complex64).transpose(3, 0, 1, 2)
 
         def separate(chunk: slice) -> None:
-            x, masks = white[chunk, :, wanted], _masks(shares[chunk])
-            z = weighted_mixture(x, self._spatial[chunk], shares[chunk])
-            images = (self._matrices[chunk].reshape(len(z), -1, z.shape[1]) @ z).reshape(len(z), sources, -1, count)
-            images *= shares[chunk, :, None]
-            images += masks * (x - images.sum(1))[:, None]
-            np.matmul(heard[chunk], images, out=stems[chunk])
+            heard = images(chunk, white[chunk, :, wanted], shares[chunk])
             if unspanned is not None:
-                stems[chunk] += masks * (pickup @ unspanned[chunk, None, :, wanted])
+                heard += masks(shares[chunk]) * (pickup @ unspanned[chunk, None, :, wanted])
+            stems[chunk] = heard
 
         for_chunks(separate, shares, weight=4)
         if len(over):
-            stems[fitted:] = _masks(shares[fitted // 2 :]).mean(0) * (pickup @ over[:, None, :, wanted])
+            stems[fitted:] = masks(shares[fitted // 2 :]).mean(0) * (pickup @ over[:, None, :, wanted])
         return stems
 
-    def _divided(self, spectra: Array) -> tuple[Array, Array | None, Array]:
-        """The fitted bins in the basis, what it leaves of them if it has fewer dimensions, and the bins over them."""
-        whiten, colour = self._basis.whiten, self._basis.colour
-        fitted, over = np.split(spectra, [len(whiten)])
-        white = whiten @ fitted
-        if white.shape == fitted.shape:
-            return white, None, over.copy()  # a copy, so that the spectra are freed
-        fitted -= colour @ white
-        return white, fitted, over
-
-
-def _masks(shares: Array) -> Array:
-    return np.asarray(shares / shares.sum(1, keepdims=True))[:, :, None]
+    def _divided(self, spectra: Array) -> tuple[Array, Array | None]:
+        """The spectra in the basis, and what it leaves of them if it has fewer dimensions. `spectra` is overwritten."""
+        white = transformed(self._basis.whiten, spectra)
+        if white is spectra:
+            return white, None
+        spectra -= self._basis.colour @ white
+        return white, spectra

@@ -16,7 +16,7 @@ import numpy as np
 
 from bss_cli.core.dsp.bins import across_bins, across_frames, for_chunks
 from bss_cli.core.dsp.evidence import directions, evidence, ratios
-from bss_cli.core.dsp.hermitian import inverse_times, loaded, planar, product, sandwich, trace
+from bss_cli.core.dsp.hermitian import loaded, planar, sandwich, trace
 from bss_cli.core.recording import Array
 
 LEAST_SHARE = 1e-4  # of the strongest source's, so that C stays invertible in single precision
@@ -100,11 +100,6 @@ def inferred_shares(x: Array, spatial: Array, smoothing: Smoothing, steps: int) 
     shares = planar((*spatial.shape[:2], x.shape[2]), np.float32)
     for_chunks(lambda chunk: np.copyto(shares[chunk], wiener.shares(chunk)), shares)
     return shares
-
-
-def weighted_mixture(x: Array, spatial: Array, shares: Array) -> Array:
-    """C^-1 x at each point."""
-    return inverse_times(product(spatial.swapaxes(1, 2), shares), x)
 
 
 def steady_masks(x: Array, spatial: Array) -> Array:

@@ -15,7 +15,7 @@ from bss_cli.core.dsp.decimation import Decimated
 from bss_cli.core.dsp.demixing import cancel_locally, shrunk, steer
 from bss_cli.core.dsp.gating import Gate
 from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.model import Fit, Model, Problem, has_settled
+from bss_cli.core.model import Fit, Model, Problem, Render, has_settled
 from bss_cli.core.recording import Array, Recording, Window
 from bss_cli.options.methods import BleedOptions
 
@@ -90,12 +90,15 @@ class _Model(Model):
         self.block = low.factor * max(VALUES // low.channels, 2 * self._margin)
         self.power = np.eye(low.channels)
 
-    def stems(self, start: int, stop: int, pickup: Array) -> Array:
+    def renderer(self, pickup: Array) -> Render:
+        gains = np.einsum("kok->ko", pickup).astype(np.float32)[..., None]
+        return lambda start, stop: np.asarray(self._talkers(start, stop)[:, None] * gains)
+
+    def _talkers(self, start: int, stop: int) -> Array:
         low = self._low
         tracks = low.window(start // low.factor - self._margin, stop // low.factor + self._margin)
         change = low.raised(self._cleaned(tracks).minus(tracks), start, stop)
-        talkers = self._recording.read(start, stop).astype(np.float32) + change
-        return np.asarray(talkers[:, None] * np.einsum("kok->ko", pickup).astype(np.float32)[..., None])
+        return np.asarray(self._recording.window(start, stop).audio + change)
 
     def _cleaned(self, tracks: Window) -> Window:
         stft, gate, local = self._filters.stft, self._filters.gate, self._local

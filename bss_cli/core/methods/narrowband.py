@@ -6,10 +6,11 @@ variances are unknown, and they are found at every point from the mixture itself
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import for_chunks
-from bss_cli.core.dsp.hermitian import adjoint, loaded, pack
+from bss_cli.core.dsp.bins import for_chunks, transformed
+from bss_cli.core.dsp.estimates import weighted_mixture
+from bss_cli.core.dsp.hermitian import adjoint, loaded, pack, product
 from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import VOICE_HZ, Smoothing, inferred_shares, steady_masks, weighted_mixture
+from bss_cli.core.dsp.wiener import VOICE_HZ, Smoothing, inferred_shares, steady_masks
 from bss_cli.core.model import DryModel, Fit, Problem
 from bss_cli.core.recording import Array
 from bss_cli.options.methods import NarrowbandOptions
@@ -46,14 +47,15 @@ class _Model(DryModel):
 
     def dry(self, start: int, stop: int) -> Array:
         frames, _ = self._stft.around(self._stft.covering(start, stop), self._steps + 1, self._problem.centred)
-        x = self._whiten @ self._stft.analyse(self._problem.centred, frames)
+        x, sounding = self._problem.heard(self._stft, frames, start, stop)
+        x = transformed(self._whiten, x)
         shares = inferred_shares(x, self._spatial, self._smoothing, self._steps)
         sources = np.empty(shares.shape, np.complex64)
 
         def separate(chunk: slice) -> None:
             z = weighted_mixture(x[chunk], self._spatial[chunk], shares[chunk])
-            sources[chunk] = shares[chunk] * (self._matched[chunk] @ z)
+            sources[chunk] = shares[chunk] * product(self._matched[chunk], z)
 
         for_chunks(separate, shares)
-        offsets = np.outer(self._offsets, self._problem.sounding(start, stop))
+        offsets = np.outer(self._offsets, sounding)
         return np.asarray(self._stft.synthesise(sources, frames, start, stop) + offsets)

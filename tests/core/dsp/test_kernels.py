@@ -7,10 +7,11 @@ import pytest
 
 from bss_cli.core.dsp import evidence, hermitian
 from bss_cli.core.dsp.alignment import best_order, mended_order
-from bss_cli.core.dsp.bins import across_bins, across_frames
+from bss_cli.core.dsp.bins import across_bins, across_frames, transformed
 from bss_cli.core.dsp.convolution import filtered
 from bss_cli.core.dsp.decimation import Decimated
 from bss_cli.core.dsp.demixing import PRIOR, steer
+from bss_cli.core.dsp.estimates import image_filter
 from bss_cli.core.dsp.stft import Stft
 from bss_cli.core.recording import ArrayRecording
 
@@ -47,6 +48,13 @@ def test_hermitian_kernels(rng, mics):
     close(hermitian.invert(packed.swapaxes(1, 2))[0], inverse)
 
 
+@pytest.mark.parametrize(("rows", "frames"), [(2, 9), (3, 9), (3, 300), (8, 9)])
+def test_a_matrix_a_bin(rng, rows, frames):
+    matrices, x = complex_normal(rng, 5, rows, 3), complex_normal(rng, 5, 3, frames)
+    close(hermitian.product(matrices, x), matrices @ x)
+    close(transformed(matrices, x.copy()), matrices @ x)
+
+
 def plain_cost(x, spatial, v):
     """A bin's mean of M log(x' C^-1 x / M) + log det C."""
     covariances = np.einsum("nt,nij->tij", v, spatial)
@@ -69,6 +77,32 @@ def test_the_evidence_of_a_wiener_step(rng, mics):
     nudge = 1e-6 * definite(rng, 3, mics=mics)
     slope = (plain_cost(x, spatial - nudge, v) - plain_cost(x, spatial + nudge, v)) / 2
     close(np.sum(found.gradient * hermitian.pack(nudge)), slope, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("mics", "sources"), [(2, 1), (2, 2), (2, 5), (3, 4)])
+def test_images_are_the_plain_wiener_estimates(rng, mics, sources):
+    x, v = complex_normal(rng, 4, mics, 9), rng.uniform(0.1, 1, (4, sources, 9))
+    spatial, pickup = definite(rng, 4, sources, mics=mics), complex_normal(rng, 4, sources, 3, mics)
+    inverse = np.linalg.inv(np.einsum("fnt,fnij->ftij", v, spatial))
+    plain = np.einsum("fnoi,fnt,fnij,ftjk,fkt->fnot", pickup, v, spatial, inverse, x)
+    close(image_filter(hermitian.pack(spatial), pickup)(slice(1, 3), x[1:3], v[1:3]), plain[1:3], atol=1e-5)
+
+
+@pytest.mark.parametrize("apart", [0, 0.003, 0.1, 1])
+def test_stereo_images_sum_to_the_mixture_however_close_the_sources(rng, apart):
+    steering = complex_normal(rng, 50, 1, 2, 1) + apart * complex_normal(rng, 50, 3, 2, 1)
+    spatial = hermitian.loaded(hermitian.pack(steering @ hermitian.adjoint(steering)), 1e-5).astype(np.float32)
+    x, v = complex_normal(rng, 50, 2, 9).astype(np.complex64), rng.choice(np.float32([1e-4, 0.5, 1]), (50, 3, 9))
+    images = image_filter(spatial, np.tile(np.eye(2), (50, 3, 1, 1)))(slice(50), x, v)
+    close(images.sum(1), x, atol=1e-4)
+
+
+def test_a_window_is_the_same_read_in_pieces(rng, monkeypatch):
+    monkeypatch.setattr("bss_cli.core.recording.PIECE", 14)
+    audio = rng.standard_normal((2, 100)).astype(np.float32)
+    window = ArrayRecording(audio, 100).window(10, 120)
+    close(window.read(20, 90), audio[:, 20:90])
+    close(window.read(5, 103), np.pad(audio[:, 10:], ((0, 0), (5, 3))))
 
 
 @pytest.mark.parametrize("overlap", [2, 3, 4])
