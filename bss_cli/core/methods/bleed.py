@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import band_mean, power
+from bss_cli.core.dsp.bins import band_mean, power, transformed
 from bss_cli.core.dsp.close_mics import track_balance
 from bss_cli.core.dsp.decimation import Decimated
 from bss_cli.core.dsp.demixing import cancel_locally, shrunk, steer
@@ -97,14 +97,22 @@ class _Model(Model):
     def _talkers(self, start: int, stop: int) -> Array:
         low = self._low
         tracks = low.window(start // low.factor - self._margin, stop // low.factor + self._margin)
-        change = low.raised(self._cleaned(tracks).minus(tracks), start, stop)
-        return np.asarray(self._recording.window(start, stop).audio + change)
+        change = self._filters.gate(self._followed(*self._cancelled(tracks))).minus(tracks)
+        raised, talkers = low.raised(change, start, stop), self._recording.window(start, stop).audio
+        talkers += raised
+        return talkers
 
-    def _cleaned(self, tracks: Window) -> Window:
-        stft, gate, local = self._filters.stft, self._filters.gate, self._local
+    def _cancelled(self, tracks: Window) -> tuple[Window, Window]:
+        """The tracks less the other talkers, and the first estimates of the talkers that this goes by."""
+        stft, filters = self._filters.stft, self._filters
         x = stft.spectra(tracks)
-        talkers = gate(stft.restore(self._filters.demixing @ x, tracks))
-        x -= self._filters.others @ stft.spectra(talkers)
-        y = local.spectra(stft.restore(x, tracks))
+        talkers = filters.gate(stft.restore(filters.demixing @ x, tracks))
+        x -= transformed(filters.others, stft.spectra(talkers))
+        return stft.restore(x, tracks), talkers
+
+    def _followed(self, tracks: Window, talkers: Window) -> Window:
+        """The tracks less what leaks as talkers move."""
+        local, gate = self._local, self._filters.gate
+        y = local.spectra(tracks)
         cancel_locally(y, local.spectra(talkers), LOCAL_REACH, gate.leak_at(local, len(y)))
-        return gate(local.restore(y, tracks))
+        return local.restore(y, tracks)
