@@ -30,18 +30,17 @@ def transformed(matrices: Array, spectra: Array) -> Array:
     return out
 
 
-def across_frames(values: Array, side: float) -> Array:
-    """Each value mixed with its two neighbours in time, which weigh `side` each."""
+def across_frames(values: Array, side: float, gain: float = 1) -> Array:
+    """Each value mixed with its two neighbours in time, which weigh `side` each; times `gain`."""
     if values.strides[-1] != values.itemsize:
         values = values.copy()
-    smooth, frames = np.empty_like(values), values.shape[-1]
-    flat, smooth_flat = values.ravel("K"), smooth.ravel("K")
-    flow = flat[1:] - flat[:-1]
-    flow[frames - 1 :: frames] = 0
-    flow *= side
-    np.add(flat[:-1], flow, out=smooth_flat[:-1])
-    smooth_flat[-1] = flat[-1]
-    smooth_flat[1:] -= flow
+    smooth, flat, second = np.empty_like(values), values.ravel("K"), min(values.shape[-1] - 1, 1)
+    np.add(flat[:-2], flat[2:], out=smooth.ravel("K")[1:-1])
+    np.add(values[..., 0], values[..., second], out=smooth[..., 0])  # an end is its own neighbour
+    np.add(values[..., -1], values[..., -1 - second], out=smooth[..., -1])
+    smooth *= side / (1 - 2 * side)
+    smooth += values
+    smooth *= gain * (1 - 2 * side)
     return smooth
 
 

@@ -77,7 +77,7 @@ def _weighed_stereo(apart: Array, off_axis: Array, v: Array) -> tuple[Array, Arr
 
     For two mics adj(C) is linear in C, so no point needs an inverse.
     """
-    predicted = product(apart, v)
+    predicted = np.matmul(apart, v, out=np.empty_like(v))
     determinant = np.einsum("fnt,fnt->ft", v, predicted)[:, None]
     level = at_least(1e-9, np.einsum("fnt,fnt->ft", v, off_axis)[:, None])
     ratio = np.divide(off_axis, predicted, out=predicted)

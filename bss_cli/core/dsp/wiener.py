@@ -43,10 +43,10 @@ class Wiener:
 
     def shares(self, chunk: slice) -> Array:
         """`(bins, sources, frames)`, with the largest at each point about 1."""
-        shares = across_frames(across_bins(self._logs, self._smoothing.bins, chunk), self._smoothing.frames)
-        if self._smoothing.band:
-            shares *= 1 - PULL
-            shares += self._pull
+        shares, pull = across_bins(self._logs, self._smoothing.bins, chunk), PULL if self._smoothing.band else 0
+        if pull:
+            shares += self._band_term
+        shares = across_frames(shares, self._smoothing.frames, gain=1 - pull)
         shares -= shares.max(1, keepdims=True)
         np.exp(shares, out=shares)
         shares += LEAST_SHARE
@@ -79,7 +79,7 @@ class Wiener:
     def _keep(self, logs: Array) -> None:
         self._logs = logs
         if band := self._smoothing.band:
-            self._pull = PULL * across_frames(logs[:band].mean(0), self._smoothing.frames)
+            self._band_term = logs[:band].sum(0) * (PULL / (1 - PULL) / len(logs[:band]))
 
     def _step(self, ratio: Callable[[slice, Array], Array]) -> None:
         logs = np.empty_like(self._logs)
