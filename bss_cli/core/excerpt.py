@@ -93,7 +93,10 @@ def _sounding(recording: Recording, passage: Span) -> list[Span]:
 
 
 def _signatures(recording: Recording, starts: range, stft: Stft) -> Array:
-    """Levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts."""
+    """Levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts.
+
+    This is a pass over the whole file, and through `Excerpt` and `Stft.analyse` it takes a fifth longer.
+    """
     length = PASSAGE * recording.rate
     if starts.step == length:
         audio = recording.read(starts[0], starts[-1] + length).reshape(recording.channels, len(starts), length)

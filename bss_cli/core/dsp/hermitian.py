@@ -15,7 +15,8 @@ from numpy.typing import DTypeLike
 from bss_cli.core.recording import Array
 
 ROOT_2 = 2**0.5
-FEW_ROWS, SHORT_ROW = 6, 230
+FEW_ROWS = 6  # with more, a product is slower row by row
+SHORT_ROW = 230  # frames; OpenBLAS keeps so long a row on the stack
 
 
 @cache

@@ -45,7 +45,7 @@ class Wiener:
         """`(bins, sources, frames)`, with the largest at each point about 1."""
         shares, pull = across_bins(self._logs, self._smoothing.bins, chunk), PULL if self._smoothing.band else 0
         if pull:
-            shares += self._band_term
+            shares += self._toward_band
         shares = across_frames(shares, self._smoothing.frames, gain=1 - pull)
         shares -= shares.max(1, keepdims=True)
         np.exp(shares, out=shares)
@@ -79,7 +79,7 @@ class Wiener:
     def _keep(self, logs: Array) -> None:
         self._logs = logs
         if band := self._smoothing.band:
-            self._band_term = logs[:band].sum(0) * (PULL / (1 - PULL) / len(logs[:band]))
+            self._toward_band = PULL / (1 - PULL) * logs[:band].mean(0)
 
     def _step(self, ratio: Callable[[slice, Array], Array]) -> None:
         logs = np.empty_like(self._logs)

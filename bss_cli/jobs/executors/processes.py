@@ -85,9 +85,9 @@ class _Worker:
             self._process.join(GRACE_SECONDS)
             self._process.kill()
             self._process.join()
-            self._process.close()
+            ended, self._process = self._process, None
+            ended.close()
             self.pipe.close()
-            self._process = None
 
     def _start(self) -> None:
         self.stop()
