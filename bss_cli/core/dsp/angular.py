@@ -17,7 +17,7 @@ def inverse_shapes(scatter: Array, loading: float) -> Array:
     shapes = loaded(scatter / (trace(scatter) + 1e-20), loading).astype(float)
     if (mics := isqrt(shapes.shape[-1])) == 2:
         inverse = adjugate(shapes)
-        return np.asarray(inverse * ((inverse * shapes).sum(-1, keepdims=True) / 2) ** -0.5, np.float32)
+        return np.asarray(inverse * np.sqrt(2 / np.vecdot(inverse, shapes))[..., None], np.float32)
     matrices = unpack(shapes)
     return np.asarray(pack(np.linalg.inv(matrices)) * np.linalg.det(matrices).real[..., None] ** (1 / mics), np.float32)
 

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 from bss_cli.core.recording import Array
 
 ROOT_2 = 2**0.5
+ADJUGATE_ORDER, ADJUGATE_SIGNS = np.array([1, 0, 2, 3]), np.array([1, 1, -1, -1], np.float32)
 FEW_ROWS = 6  # with more, a product is slower row by row
 SHORT_ROW = 230  # frames; OpenBLAS keeps so long a row on the stack
 
@@ -95,13 +96,14 @@ def trace(packed: Array) -> Array:
 
 def loaded(packed: Array, amount: float) -> Array:
     """`(..., M*M)` with `amount` times its trace added to the diagonal."""
-    on_diagonal = np.arange(packed.shape[-1]) < isqrt(packed.shape[-1])
-    return np.asarray(packed + (amount * trace(packed) + 1e-20) * on_diagonal)
+    packed = packed.copy()
+    packed[..., : isqrt(packed.shape[-1])] += amount * trace(packed) + 1e-20
+    return packed
 
 
 def adjugate(packed: Array) -> Array:
     """Of 2 by 2 matrices `(..., 4)`: the inverse times the determinant."""
-    return np.asarray(packed[..., [1, 0, 2, 3]] * np.array([1, 1, -1, -1], packed.dtype))
+    return np.asarray(packed.take(ADJUGATE_ORDER, -1) * ADJUGATE_SIGNS)
 
 
 def sandwich(a: Array, b: Array) -> Array:
