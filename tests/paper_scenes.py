@@ -30,7 +30,8 @@ def by_matrix(sources, mics=None, snr=70, seed=0):
 def blind(mixture, sources, rate=RATE, **more):
     levels = mixture[:, mixture.any(0)].std(1)
     recording = ArrayRecording(mixture / levels[:, None], rate)
-    return Problem(recording, recording, Passages(recording), sources, levels, np.zeros(len(levels)), **more)
+    mics = len(levels)
+    return Problem(recording, recording, Passages(recording), sources, mics, levels, np.zeros(mics), **more)
 
 
 def at_first_mic(fit, problem):
@@ -46,7 +47,7 @@ def winter(seconds=1.62, mics=2, taps=11, **more):
     mixture = np.array([sum(np.convolve(s, h)[: len(s)] for s, h in zip(sources, mic, strict=True)) for mic in filters])
     recording, true = ArrayRecording(mixture, RATE // 2), ArrayRecording(sources, RATE // 2)
     return Problem(
-        recording, recording, Passages(recording), 3, np.ones(mics), np.zeros(mics), 0, filters, true, **more
+        recording, recording, Passages(recording), 3, mics, np.ones(mics), np.zeros(mics), 0, filters, true, **more
     ), sources
 
 

@@ -32,6 +32,7 @@ class Problem:
     centred: Recording  # to fit on: the same with no offset
     passages: Passages  # of `centred`, for a bounded excerpt
     sources: int
+    rank: int  # independent signals among the channels; one that is a sum of others adds none
     levels: Array  # (mics,): the RMS that each channel had before
     offset: Array  # (mics,): what `centred` lacks, wherever it is not digital silence
     seed: int = 0

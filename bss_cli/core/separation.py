@@ -138,6 +138,7 @@ def _problem(recording: Recording, found: Survey, options: SeparateOptions, prog
         centred,
         Passages(centred),
         sources,
+        found.rank,
         found.levels,
         offset,
         options.seed,

@@ -97,7 +97,8 @@ def test_a_channel_that_is_the_sum_of_two(method, scene):
         with pytest.raises(InputError, match="full-rank"):
             wider.separate(method, mixture)
     else:
-        assert_about_as_good(method, scene.references, wider.separate(method, mixture).stems, loss=1.5)
+        loss = 0.2 if method == "full-rank" else 1.5
+        assert_about_as_good(method, scene.references, wider.separate(method, mixture).stems, loss)
 
 
 def test_the_shortest_recording(method, scene):

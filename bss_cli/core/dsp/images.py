@@ -29,16 +29,15 @@ class WienerModel(Model):
         self._problem, self._smoothing, self._steps, self.power = problem, smoothing, steps, power
         self._stft, self._basis, self._spatial = directions.stft, directions.basis, directions.spatial
         self._offsets = np.outer(steady_masks(self._basis.whiten[0] @ problem.offset, self._spatial[0]), problem.offset)
-        self.block = self._stft.block(problem.centred.channels + problem.sources, margin=steps + 1)
+        self.block = self._stft.block(problem.centred.channels + problem.sources, margin=smoothing.reach(steps))
 
     def renderer(self, pickup: Array) -> Render:
         pickup = pickup.astype(np.float32)
         return partial(self._stems, pickup, image_filter(self._spatial, pickup @ self._basis.colour[:, None]))
 
     def _stems(self, pickup: Array, images: ImageFilter, start: int, stop: int) -> Array:
-        # Each step looks one frame further, so with this margin the range asked for changes nothing.
         frames = self._stft.covering(start, stop)
-        wider, wanted = self._stft.around(frames, self._steps + 1, self._problem.centred)
+        wider, wanted = self._stft.around(frames, self._smoothing.reach(self._steps), self._problem.centred)
         spectra, sounding = self._problem.heard(self._stft, wider, start, stop)
         spectra = self._separated(spectra, wanted, pickup, images)
         audio = self._stft.synthesise(spectra.reshape(len(spectra), -1, len(frames)), frames, start, stop)

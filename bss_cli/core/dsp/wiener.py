@@ -10,19 +10,20 @@ neighbours.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from math import isqrt
+from math import ceil, isqrt
 
 import numpy as np
 
 from bss_cli.core.dsp.bins import across_bins, across_frames, for_chunks
 from bss_cli.core.dsp.evidence import directions, evidence, ratios
 from bss_cli.core.dsp.hermitian import loaded, planar, sandwich, trace
+from bss_cli.core.dsp.logarithms import rough_exp, rough_log
 from bss_cli.core.recording import Array
 
 LEAST_SHARE = 1e-4  # of the strongest source's, so that C stays invertible in single precision
 LOADING = 1e-5
 VOICE_HZ = 2400  # the band that shows best whether someone is talking
-PULL = 0.1  # toward the mean over `Smoothing.band`
+PULL = 0.07  # toward the mean over `Smoothing.band`
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Smoothing:
     bins: float  # the deviation of a Gaussian across bins
     frames: float  # the weight of each neighbouring frame
     band: int = 0  # the lowest bins, which tell the rest who is sounding at all
+    momentum: float = 0  # the share of that band's last change that a step repeats
+
+    def reach(self, steps: int) -> int:
+        """The frames to each side that shares depend on: one more a step, but under rounding past five deviations."""
+        return min(steps + 1, ceil(5 * (2 * self.frames * (steps + 1)) ** 0.5))
 
 
 class Wiener:
@@ -39,6 +45,7 @@ class Wiener:
         self.spatial, self._x, self._smoothing = spatial, x, smoothing
         logs = planar((*spatial.shape[:2], x.shape[2]), np.float32)
         logs.fill(0)
+        self._activity = np.zeros_like(logs[0])
         self._keep(logs)
 
     def shares(self, chunk: slice) -> Array:
@@ -48,12 +55,12 @@ class Wiener:
             shares += self._toward_band
         shares = across_frames(shares, self._smoothing.frames, gain=1 - pull)
         shares -= shares.max(1, keepdims=True)
-        np.exp(shares, out=shares)
+        shares = rough_exp(shares)
         shares += LEAST_SHARE
         return shares
 
     def infer(self, steps: int) -> None:
-        """Better shares. Each step looks one frame further to each side."""
+        """Better shares, for the covariances as they are."""
         ratio = ratios(self._x, self.spatial)
         for _ in range(steps):
             self._step(ratio)
@@ -79,7 +86,9 @@ class Wiener:
     def _keep(self, logs: Array) -> None:
         self._logs = logs
         if band := self._smoothing.band:
-            self._toward_band = PULL / (1 - PULL) * logs[:band].mean(0)
+            activity = logs[:band].mean(0)
+            change, self._activity = activity - self._activity, activity
+            self._toward_band = (PULL * activity + self._smoothing.momentum * change) / (1 - PULL)
 
     def _step(self, ratio: Callable[[slice, Array], Array]) -> None:
         logs = np.empty_like(self._logs)
@@ -87,7 +96,7 @@ class Wiener:
         def update(chunk: slice) -> None:
             shares = self.shares(chunk)
             shares *= ratio(chunk, shares)
-            np.log(shares, out=logs[chunk])
+            rough_log(shares, out=logs[chunk])
 
         for_chunks(update, logs)
         self._keep(logs)

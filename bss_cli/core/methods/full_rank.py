@@ -5,6 +5,8 @@ its echoes. Clustering on short frames, where one source owns each point, says w
 learnt on frames long enough to hold the room's response, and applied with the same MMSE estimator as known filters.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from bss_cli.core.dsp.bins import Basis, across_bins, for_chunks, power
@@ -19,8 +21,9 @@ from bss_cli.options.methods import FullRankOptions
 
 CLUSTERED_SECONDS, LEARNT_SECONDS = 24, 64
 CLUSTERED_HZ = 8000
-WARM_UP, APPLY = 3, 6  # steps on the variances alone
-TOLERANCE = 0.01
+WARM_UP = 3  # steps on the variances alone
+STEPS, MOMENTA = (6, 9), (0, 0.5)  # in each block, from the least sound to learn on to the most
+TOLERANCE = 0.006
 TOGETHER = 0.42  # the correlation of two stems' envelopes; different talkers stay under it
 
 
@@ -32,7 +35,7 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
     frame_ms = options.frame_ms or _frame_ms(learnt.seconds, crowded=problem.sources > learnt.channels)
     stft = Stft.lasting(frame_ms, learnt.rate)
     spectra = learnt.spectra(stft)
-    basis = Basis.of(spectra, max(DIMENSIONS, problem.sources))
+    basis = Basis.of(spectra, min(max(DIMENSIONS, problem.sources), max(problem.rank, 2)))
     spatial, at_mics = _first_covariances(clustered, rough, stft, basis)
     smoothing = Smoothing(3 * max(frame_ms / 500, 1), 0.05, stft.bin_at(VOICE_HZ, learnt.rate))
     spectra = basis.whiten @ spectra  # under the same name, so that one copy is held
@@ -43,7 +46,10 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
         cost.append(wiener.learn())
         problem.progress(1 - 0.7 * 0.85 ** len(cost))
 
-    model = WienerModel(problem, Directions(stft, basis, wiener.spatial), smoothing, APPLY, at_mics)
+    # Going further silences a talker who has paused, but trusts the covariances more than a short clip allows.
+    steps, momentum = (np.interp(learnt.seconds, (10, 50), ends) for ends in (STEPS, MOMENTA))
+    smoothing = replace(smoothing, momentum=float(momentum))
+    model = WienerModel(problem, Directions(stft, basis, wiener.spatial), smoothing, round(steps), at_mics)
     notes = [f"two stems rise and fall together, so there may be fewer than {problem.sources} sources"] * _split(rough)
     return Fit(model, len(cost), has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms}, notes=notes)
 

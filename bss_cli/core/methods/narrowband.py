@@ -31,8 +31,9 @@ def fit(problem: Problem, options: NarrowbandOptions) -> Fit:
 class _Model(DryModel):
     def __init__(self, problem: Problem, filters: Array, stft: Stft, steps: int) -> None:
         self._problem, self._stft, self._steps = problem, stft, steps
-        self.block = stft.block(sum(filters.shape[:2]), margin=steps + 1)
         self._smoothing = Smoothing(0.7, 0.25, stft.bin_at(VOICE_HZ, problem.centred.rate))
+        self._margin = self._smoothing.reach(steps)
+        self.block = stft.block(sum(filters.shape[:2]), self._margin)
         every = -(-filters.shape[-1] // stft.size)
         responses = np.fft.rfft(filters, every * stft.size)[..., ::every].transpose(2, 0, 1)
         directions, strengths, _ = np.linalg.svd(responses, full_matrices=False)
@@ -46,7 +47,7 @@ class _Model(DryModel):
         self._offsets = steady_masks(offset, self._spatial[0]) * (self._matched[0] @ offset).real
 
     def dry(self, start: int, stop: int) -> Array:
-        frames, _ = self._stft.around(self._stft.covering(start, stop), self._steps + 1, self._problem.centred)
+        frames, _ = self._stft.around(self._stft.covering(start, stop), self._margin, self._problem.centred)
         x, sounding = self._problem.heard(self._stft, frames, start, stop)
         x = transformed(self._whiten, x)
         shares = inferred_shares(x, self._spatial, self._smoothing, self._steps)

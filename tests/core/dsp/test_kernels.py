@@ -12,7 +12,9 @@ from bss_cli.core.dsp.convolution import filtered
 from bss_cli.core.dsp.decimation import Decimated
 from bss_cli.core.dsp.demixing import PRIOR, steer
 from bss_cli.core.dsp.estimates import image_filter
+from bss_cli.core.dsp.logarithms import rough_exp, rough_log
 from bss_cli.core.dsp.stft import Stft
+from bss_cli.core.dsp.wiener import Smoothing, inferred_shares
 from bss_cli.core.recording import ArrayRecording
 
 close = np.testing.assert_allclose
@@ -53,6 +55,22 @@ def test_a_matrix_a_bin(rng, rows, frames):
     matrices, x = complex_normal(rng, 5, rows, 3), complex_normal(rng, 5, 3, frames)
     close(hermitian.product(matrices, x), matrices @ x)
     close(transformed(matrices, x.copy()), matrices @ x)
+
+
+def test_the_rough_logarithm_is_near_the_true_one_and_inverts():
+    values, logs = np.geomspace(1e-30, 1, 999, dtype=np.float32), np.empty(999, np.float32)
+    rough_log(values, out=logs)
+    close(logs / 2**23, np.log2(values) - 0.043, atol=0.044)
+    close(rough_exp(logs), values, rtol=1e-5)
+    assert rough_exp(np.float32([-1e12, 0])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("smoothing", "steps"), [(Smoothing(3, 0.05, 20, 0.5), 9), (Smoothing(0.7, 0.25, 20), 20)])
+def test_shares_depend_on_no_frame_beyond_their_reach(rng, smoothing, steps):
+    x, reach = complex_normal(rng, 64, 2, 60).astype(np.complex64), smoothing.reach(steps)
+    spatial = hermitian.pack(definite(rng, 64, 3, mics=2)).astype(np.float32)
+    near = inferred_shares(x[..., 30 - reach : 31 + reach], spatial, smoothing, steps)
+    close(near[..., reach], inferred_shares(x, spatial, smoothing, steps)[..., 30], atol=1e-5)
 
 
 def plain_cost(x, spatial, v):

@@ -22,6 +22,10 @@ def test_rooms(sources, mics, floor):
     assert room(sources, mics, seconds=5 if sources < 8 else 10).score() > floor
 
 
+def test_talkers_who_take_turns_are_silenced_in_their_pauses():
+    assert replace(room(3), dry=taking_turns(3, 60, turn=3)).score() > 28
+
+
 def test_a_quiet_talker_who_joins_late_gets_a_stem_and_nobody_swaps():
     dry = np.vstack([taking_turns(2, 90, turn=4), np.zeros(90 * RATE)])
     dry[:, -12 * RATE : -6 * RATE] = 0
