@@ -18,7 +18,7 @@ BAND = 32  # bins that one matrix product smooths
 
 def for_chunks(work: Callable[[slice], object], like: Array, weight: int = 1) -> None:
     """Call `work` on consecutive slices of the bins of `like`. It handles `weight` values for each one there."""
-    pairs = -(-like.size * weight // (2 * CHUNK))
+    pairs = max(round(like.size * weight / (2 * CHUNK)), 1)
     each(work, (slice(*span) for span in spans(len(like), -(-len(like) // (2 * pairs)))))
 
 

@@ -58,7 +58,7 @@ def ratios(x: Array, spatial: Array) -> Callable[[slice, Array], Array]:
     adjugates = adjugate(spatial)
     apart = _dots(adjugates, spatial)
     off_axis = planar((*spatial.shape[:2], x.shape[2]), x.real.dtype)
-    for_chunks(lambda bins: np.matmul(adjugates[bins], _unit_outer(x[bins]), out=off_axis[bins]), off_axis)
+    for_chunks(lambda bins: product(adjugates[bins], _unit_outer(x[bins]), out=off_axis[bins]), off_axis)
     return lambda bins, v: _weighed_stereo(apart[bins], off_axis[bins], v)[0]
 
 
@@ -77,7 +77,7 @@ def _weighed_stereo(apart: Array, off_axis: Array, v: Array) -> tuple[Array, Arr
 
     For two mics adj(C) is linear in C, so no point needs an inverse.
     """
-    predicted = np.matmul(apart, v, out=np.empty_like(v))
+    predicted = product(apart, v)
     determinant = np.einsum("fnt,fnt->ft", v, predicted)[:, None]
     level = at_least(1e-9, np.einsum("fnt,fnt->ft", v, off_axis)[:, None])
     ratio = np.divide(off_axis, predicted, out=predicted)

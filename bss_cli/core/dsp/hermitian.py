@@ -5,9 +5,11 @@ times sqrt(2). Then tr(A B) is a dot product, so quadratic forms and weighted co
 Matrices at points are `(bins, M*M, frames)`; a matrix a source is `(bins, sources, M*M)`.
 """
 
+from contextlib import nullcontext
 from functools import cache
 from itertools import combinations
 from math import isqrt
+from threading import Lock
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +20,9 @@ ROOT_2 = 2**0.5
 ADJUGATE_ORDER, ADJUGATE_SIGNS = np.array([1, 0, 2, 3]), np.array([1, 1, -1, -1], np.float32)
 FEW_ROWS = 6  # with more, a product is slower row by row
 SHORT_ROW = 230  # frames; OpenBLAS keeps so long a row on the stack
+SMALL = 2048  # multiplications in a bin
+
+_one_at_a_time = Lock()
 
 
 @cache
@@ -30,13 +35,19 @@ def planar(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     return np.empty((shape[1], shape[0], shape[2]), dtype).swapaxes(0, 1)
 
 
-def product(matrices: Array, points: Array) -> Array:
-    """`matrices @ points`, planar."""
-    out = planar((*matrices.shape[:2], points.shape[2]), np.result_type(matrices, points))
-    # Threads queue for a lock in OpenBLAS at each complex matrix product. Row by row takes none, and is as fast.
-    if np.iscomplexobj(out) and out.shape[1] <= FEW_ROWS and out.shape[2] <= SHORT_ROW:
+def product(matrices: Array, points: Array, out: Array | None = None) -> Array:
+    """`matrices @ points`, planar.
+
+    OpenBLAS takes one lock for each bin, and two threads that fight over it are slower than one. So small products
+    go row by row, which takes no lock but is fast only for complex numbers, or else a thread at a time.
+    """
+    if out is None:
+        out = planar((*matrices.shape[:2], points.shape[2]), np.result_type(matrices, points))
+    _, rows, frames = out.shape
+    if np.iscomplexobj(out) and rows <= FEW_ROWS and frames <= SHORT_ROW:
         return np.asarray(np.matmul(matrices[:, :, None], points[:, None], out=out[:, :, None])[:, :, 0])
-    return np.asarray(np.matmul(matrices, points, out=out))
+    with _one_at_a_time if rows * points.shape[1] * frames <= SMALL else nullcontext():
+        return np.asarray(np.matmul(matrices, points, out=out))
 
 
 def outer(x: Array) -> Array:
