@@ -1,4 +1,4 @@
-"""A logarithm and its inverse that are straight between powers of two, at a tenth of the cost of numpy's.
+"""A logarithm and its inverse that are straight between powers of two, at a fraction of the cost of numpy's.
 
 The bits of a positive float, read as an integer, are such a logarithm (Mitchell, 1962). Its unit is 2**-23 octaves,
 and it is at most 0.09 octaves too low. Each function undoes the other, so only what is done between them errs.

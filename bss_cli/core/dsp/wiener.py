@@ -23,7 +23,6 @@ from bss_cli.core.recording import Array
 LEAST_SHARE = 1e-4  # of the strongest source's, so that C stays invertible in single precision
 LOADING = 1e-5
 VOICE_HZ = 2400  # the band that shows best whether someone is talking
-PULL = 0.07  # toward the mean over `Smoothing.band`
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,8 @@ class Smoothing:
     bins: float  # the deviation of a Gaussian across bins
     frames: float  # the weight of each neighbouring frame
     band: int = 0  # the lowest bins, which tell the rest who is sounding at all
-    momentum: float = 0  # the share of that band's last change that a step repeats
+    pull: float = 0  # toward the mean over that band
+    momentum: float = 0  # the share of that mean's last change that a step repeats
 
     def reach(self, steps: int) -> int:
         """The frames to each side that shares depend on: one more a step, but under rounding past five deviations."""
@@ -50,7 +50,7 @@ class Wiener:
 
     def shares(self, chunk: slice) -> Array:
         """`(bins, sources, frames)`, with the largest at each point about 1."""
-        shares, pull = across_bins(self._logs, self._smoothing.bins, chunk), PULL if self._smoothing.band else 0
+        shares, pull = across_bins(self._logs, self._smoothing.bins, chunk), self._smoothing.pull
         if pull:
             shares += self._toward_band
         shares = across_frames(shares, self._smoothing.frames, gain=1 - pull)
@@ -85,10 +85,10 @@ class Wiener:
 
     def _keep(self, logs: Array) -> None:
         self._logs = logs
-        if band := self._smoothing.band:
-            activity = logs[:band].mean(0)
+        if pull := self._smoothing.pull:
+            activity = logs[: self._smoothing.band].mean(0)
             change, self._activity = activity - self._activity, activity
-            self._toward_band = (PULL * activity + self._smoothing.momentum * change) / (1 - PULL)
+            self._toward_band = (pull * activity + self._smoothing.momentum * change) / (1 - pull)
 
     def _step(self, ratio: Callable[[slice, Array], Array]) -> None:
         logs = np.empty_like(self._logs)

@@ -37,7 +37,7 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
     spectra = learnt.spectra(stft)
     basis = Basis.of(spectra, min(max(DIMENSIONS, problem.sources), max(problem.rank, 2)))
     spatial, at_mics = _first_covariances(clustered, rough, stft, basis)
-    smoothing = Smoothing(3 * max(frame_ms / 500, 1), 0.05, stft.bin_at(VOICE_HZ, learnt.rate))
+    smoothing = Smoothing(3 * max(frame_ms / 500, 1), 0.05, stft.bin_at(VOICE_HZ, learnt.rate), pull=0.07)
     spectra = basis.whiten @ spectra  # under the same name, so that one copy is held
     wiener = Wiener(spectra, spatial, smoothing)
     wiener.infer(WARM_UP)

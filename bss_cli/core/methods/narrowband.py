@@ -31,7 +31,7 @@ def fit(problem: Problem, options: NarrowbandOptions) -> Fit:
 class _Model(DryModel):
     def __init__(self, problem: Problem, filters: Array, stft: Stft, steps: int) -> None:
         self._problem, self._stft, self._steps = problem, stft, steps
-        self._smoothing = Smoothing(0.7, 0.25, stft.bin_at(VOICE_HZ, problem.centred.rate))
+        self._smoothing = Smoothing(0.7, 0.25, stft.bin_at(VOICE_HZ, problem.centred.rate), pull=0.1)
         self._margin = self._smoothing.reach(steps)
         self.block = stft.block(sum(filters.shape[:2]), self._margin)
         every = -(-filters.shape[-1] // stft.size)

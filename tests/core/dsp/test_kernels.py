@@ -65,7 +65,9 @@ def test_the_rough_logarithm_is_near_the_true_one_and_inverts():
     assert rough_exp(np.float32([-1e12, 0])).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize(("smoothing", "steps"), [(Smoothing(3, 0.05, 20, 0.5), 9), (Smoothing(0.7, 0.25, 20), 20)])
+@pytest.mark.parametrize(
+    ("smoothing", "steps"), [(Smoothing(3, 0.05, 20, 0.07, 0.5), 9), (Smoothing(0.7, 0.25, 20, 0.1), 20)]
+)
 def test_shares_depend_on_no_frame_beyond_their_reach(rng, smoothing, steps):
     x, reach = complex_normal(rng, 64, 2, 60).astype(np.complex64), smoothing.reach(steps)
     spatial = hermitian.pack(definite(rng, 64, 3, mics=2)).astype(np.float32)
