@@ -133,7 +133,7 @@ def invert(packed: Array) -> tuple[Array, Array]:
         return _repacked(upper, packed), determinant
     a, d, real, imag = packed.swapaxes(0, 1)
     determinant = a * d - (real * real + imag * imag) / 2
-    inverse = packed[:, [1, 0, 2, 3]]
+    inverse = packed[:, ADJUGATE_ORDER]
     inverse[:, 2:] *= -1
     inverse /= determinant[:, None]
     return inverse, determinant
