@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bss_cli.core.dsp import cepstrum
+from bss_cli.core.models.cepstral import cepstrum
 from bss_cli.io.audio import ClosedFile
 from bss_cli.io.layout import find_audio
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import resample_poly
 
-from bss_cli.core.excerpt import Passages
-from bss_cli.core.model import Problem
-from bss_cli.core.recording import ArrayRecording
+from bss_cli.core.models.interface import Problem
+from bss_cli.core.signal.excerpt import Passages
+from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.methods import METHODS
 from tests.voices import RATE, voices
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.errors import InputError, OptionError
 from bss_cli.options.declare import number
 from bss_cli.options.limits import MAX_RATE

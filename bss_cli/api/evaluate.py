@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bss_cli.api.arrays import as_audio
-from bss_cli.core.recording import Array, ArrayRecording
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.runtime.threads import usable_cores, using_threads
 from bss_cli.core.scoring.compare import compare
 from bss_cli.core.scoring.gates import gated
 from bss_cli.core.scoring.results import LABELS, Evaluation, Means, Source
 from bss_cli.core.scoring.tracks import Track
-from bss_cli.core.threads import usable_cores, using_threads
+from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.errors import InputError, OptionError
 from bss_cli.io.reports.as_text import item_table
 from bss_cli.options.declare import refuse_unknown

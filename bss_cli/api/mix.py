@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bss_cli.api.arrays import as_audio, as_rate
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.mixing.scene import compose
 from bss_cli.core.mixing.sources import Source
-from bss_cli.core.recording import Array, ArrayRecording
-from bss_cli.core.threads import using_threads
+from bss_cli.core.runtime.threads import using_threads
+from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.errors import OptionError
 from bss_cli.options.declare import listed, refuse_unknown
 from bss_cli.options.mix import MixOptions

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bss_cli.api.arrays import as_audio, as_rate
-from bss_cli.core.known import Known
-from bss_cli.core.recording import Array, ArrayRecording, Recording, require_finite
-from bss_cli.core.separation import fit_separation
-from bss_cli.core.threads import usable_cores, using_threads
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.pipeline.prepare.known import Known
+from bss_cli.core.pipeline.run import fit_separation
+from bss_cli.core.runtime.threads import usable_cores, using_threads
+from bss_cli.core.signal.recording import ArrayRecording, Recording, require_finite
 from bss_cli.errors import InputError
 from bss_cli.options.separate import make_request
 from bss_cli.options.separate_files import FileOptions

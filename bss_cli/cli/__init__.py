@@ -14,6 +14,7 @@ from bss_cli.version import __version__
 INTERRUPTED = 130
 # Each command's module and summary, so that `bss --help` need load none of them.
 COMMANDS = {
+    "separate": ("separate", "Pull a recording apart into one stem per source."),
     "mix": ("mix", "Make test mixtures and their references."),
     "separate-sos": ("separate", "Separate up to as many sources as channels."),
     "separate-underdetermined": ("separate", "Separate any number, blind or with known filters."),
@@ -78,8 +79,8 @@ def bss() -> None:
 
     \b
     Examples:
-      bss separate-sos room.wav
-      bss separate-underdetermined stereo.wav --sources 3
+      bss separate meeting.wav
+      bss separate --tracks host.wav guest.wav
       bss evaluate references/ separated/
     """
 

@@ -1,4 +1,4 @@
-"""`bss separate-sos` and `bss separate-underdetermined`."""
+"""`bss separate`, and the two commands that limit it to one paper's family of methods."""
 
 import sys
 from collections.abc import Mapping
@@ -7,8 +7,24 @@ from typing import Any
 import click
 
 from bss_cli.cli.flags import given_values, with_flags
-from bss_cli.options.methods import SOS, UNDERDETERMINED, Command
+from bss_cli.options.methods import SEPARATE, SOS, UNDERDETERMINED, Command
 from bss_cli.options.separate_files import check_options, declared_for
+
+
+@click.command(SEPARATE)
+@with_flags(declared_for(SEPARATE))
+def separate(**flags: Any) -> None:
+    """Pull recordings apart: a room, a stereo mix, or a close mic per talker. It chooses the method by itself.
+
+    INPUTS are audio files, or folders to search at any depth. Each gets a folder with its stems and report.json.
+
+    \b
+    Examples:
+      bss separate meeting.wav
+      bss separate --tracks host.wav guest.wav
+      bss separate archive/ -o separated --resume
+    """
+    _separate(SEPARATE, flags)
 
 
 @click.command(SOS)
@@ -16,7 +32,7 @@ from bss_cli.options.separate_files import check_options, declared_for
 def separate_sos(**flags: Any) -> None:
     """Separate recordings that have no more sources than channels: a matrix mixture, a room, or a close mic each.
 
-    INPUTS are audio files, or folders to search at any depth. Each gets a folder with a stem a source and report.json.
+    INPUTS are audio files, or folders to search at any depth. Each gets a folder with its stems and report.json.
 
     \b
     Examples:
@@ -32,7 +48,7 @@ def separate_sos(**flags: Any) -> None:
 def separate_underdetermined(**flags: Any) -> None:
     """Separate any number of sources, even more than there are channels. Say how many, or give their filters.
 
-    INPUTS are audio files, or folders to search at any depth. Each gets a folder with a stem a source and report.json.
+    INPUTS are audio files, or folders to search at any depth. Each gets a folder with its stems and report.json.
 
     \b
     Examples:

@@ -12,8 +12,9 @@ from typing import Self
 import numpy as np
 import soundfile as sf
 
-from bss_cli.core.recording import Array, Recording, require_finite
-from bss_cli.core.threads import each
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.runtime.threads import each
+from bss_cli.core.signal.recording import Recording, require_finite
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_SOURCES
 

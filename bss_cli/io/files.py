@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bss_cli.core.threads import each
+from bss_cli.core.runtime.threads import each
 from bss_cli.errors import InputError
 
 PARTIAL = ".bss-partial"

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bss_cli.core.threads import uninterrupted
+from bss_cli.core.runtime.threads import uninterrupted
 from bss_cli.errors import InputError, UsageError
 from bss_cli.io.files import PARTIAL
 from bss_cli.io.layout import source_files, source_name

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bss_cli.core.threads import uninterrupted
+from bss_cli.core.runtime.threads import uninterrupted
 from bss_cli.errors import InputError, UsageError
 from bss_cli.io.files import PARTIAL, write_text
 from bss_cli.io.layout import MARK, REPORT, source_files

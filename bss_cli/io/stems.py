@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bss_cli.core.recording import Array, spans
-from bss_cli.core.threads import each
+from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.runtime.threads import each
 from bss_cli.io.audio import FORMATS, AudioFile, AudioWriter, write_together
 
 

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 
-from bss_cli.core.recording import Array, Recording, Stacked
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.scoring.tracks import Track
+from bss_cli.core.signal.recording import Recording, Stacked
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.layout import REPORT

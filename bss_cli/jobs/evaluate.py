@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from bss_cli.core.model import Progress, no_progress
+from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.scoring.checks import MissingError
 from bss_cli.core.scoring.gates import gated, require_comparable
 from bss_cli.core.scoring.results import Evaluation, Item

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from bss_cli.core.model import Progress, no_progress
+from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.scoring.checks import check_counts
 from bss_cli.core.scoring.compare import compare
 from bss_cli.core.scoring.results import Item

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bss_cli.core.known import Known
-from bss_cli.core.recording import Recording, Stacked
+from bss_cli.core.pipeline.prepare.known import Known
+from bss_cli.core.signal.recording import Recording, Stacked
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, ClosedFile, read_filters
 from bss_cli.io.files import digests

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.mixing.scene import Scene, compose
 from bss_cli.core.mixing.sources import Source, mixing_rate
-from bss_cli.core.model import Progress
-from bss_cli.core.recording import Array
+from bss_cli.core.runtime.progress import Progress
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, AudioWriter, read_filters, write_together
 from bss_cli.io.files import digests

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bss_cli.core.model import Progress
-from bss_cli.core.recording import Recording
-from bss_cli.core.separation import Separation, Summary, fit_separation
-from bss_cli.core.survey import check_size
+from bss_cli.core.pipeline.prepare.survey import check_size
+from bss_cli.core.pipeline.run import Separation, Summary, fit_separation
+from bss_cli.core.runtime.progress import Progress
+from bss_cli.core.signal.recording import Recording
 from bss_cli.errors import InputError, UsageError
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.layout import PAGE, REPORT, source_name, sources_for

@@ -47,7 +47,8 @@ class BleedOptions(Options):
     iterations: int = iterations_option(10)
 
 
-Command = Literal["separate-sos", "separate-underdetermined"]
+Command = Literal["separate", "separate-sos", "separate-underdetermined"]
+SEPARATE: Command = "separate"
 SOS: Command = "separate-sos"
 UNDERDETERMINED: Command = "separate-underdetermined"
 

@@ -7,7 +7,7 @@ from typing import Any
 from bss_cli.errors import OptionError
 from bss_cli.options.declare import Options, nearest, option, refuse_unknown
 from bss_cli.options.limits import MAX_CHANNELS, MAX_SOURCES
-from bss_cli.options.methods import METHODS, SOS, Command
+from bss_cli.options.methods import METHODS, SEPARATE, SOS, Command
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Request:
 
 
 def methods_of(command: Command | None) -> list[str]:
-    return [name for name, method in METHODS.items() if command is None or command in method.commands]
+    return [name for name, method in METHODS.items() if command in (SEPARATE, None) or command in method.commands]
 
 
 def make_request(command: Command | None, values: Mapping[str, Any], known: Collection[str] = ()) -> Request:
@@ -90,5 +90,5 @@ def _check_method(command: Command | None, options: SeparateOptions, known: Coll
         raise OptionError("train_on", "is for the methods cepstral-ica and cepstral-ml")
     if name == "bleed" and options.channel:
         raise OptionError("channel", "with bleed, stem k is always talker k on mic k")
-    if command not in (SOS, None) and not filters and options.sources is None:
+    if command not in (SEPARATE, SOS, None) and not filters and options.sources is None:
         raise OptionError("sources", "say how many sources there are, as in -n 3, or give --filters")

@@ -10,7 +10,7 @@ from functools import partial
 from unittest.mock import patch
 
 from bss_cli.core.methods import cepstral_ica, cepstral_ml
-from bss_cli.core.threads import using_threads
+from bss_cli.core.runtime.threads import using_threads
 from tests import dense_winter
 from tests.paper_scenes import fitted, snr, winter
 

@@ -42,7 +42,7 @@ def test_the_version(bss):
 
 
 def test_a_mistyped_command_gets_the_right_ones(bss):
-    assert "separate-sos, separate-underdetermined" in bss("separate", code=2).stderr
+    assert "separate-sos, separate-underdetermined" in bss("seperate", code=2).stderr
 
 
 def test_a_flag_beats_the_file_and_the_file_beats_the_default(bss):

@@ -1,7 +1,7 @@
 import numpy as np
 
-from bss_cli.core.excerpt import Passages
-from bss_cli.core.recording import ArrayRecording
+from bss_cli.core.signal.excerpt import Passages
+from bss_cli.core.signal.recording import ArrayRecording
 
 RATE = 4000
 

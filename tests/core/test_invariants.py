@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bss_cli
-from bss_cli.core.known import Known
-from bss_cli.core.recording import ArrayRecording
-from bss_cli.core.separation import fit_separation
+from bss_cli.core.pipeline.prepare.known import Known
+from bss_cli.core.pipeline.run import fit_separation
+from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.methods import METHODS
 from bss_cli.options.separate import make_request
 from tests.scenes import by_gains, close_mics, panned, room, scene_for

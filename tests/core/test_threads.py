@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from bss_cli.core.threads import each, in_order, uninterrupted, using_threads
+from bss_cli.core.runtime.threads import each, in_order, uninterrupted, using_threads
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])
@@ -64,7 +64,7 @@ def test_in_order_runs_only_a_few_items_ahead_of_a_slow_reader():
 
 INTERRUPTED_OFTEN = """
 import signal
-from bss_cli.core.threads import each, using_threads
+from bss_cli.core.runtime.threads import each, using_threads
 
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 for number in range(500):

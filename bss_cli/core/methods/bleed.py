@@ -9,14 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import band_mean, power, transformed
-from bss_cli.core.dsp.close_mics import track_balance
-from bss_cli.core.dsp.decimation import Decimated
-from bss_cli.core.dsp.demixing import cancel_locally, shrunk, steer
-from bss_cli.core.dsp.gating import Gate
-from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.model import Fit, Model, Problem, Render, has_settled
-from bss_cli.core.recording import Array, Recording, Window
+from bss_cli.core.kernels.arrays import Array, power
+from bss_cli.core.kernels.chunks import transformed
+from bss_cli.core.models.crosstalk.balance import track_balance
+from bss_cli.core.models.crosstalk.demixing import cancel_locally, shrunk, steer
+from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.models.interface import Fit, Model, Problem, Render, has_settled
+from bss_cli.core.signal.decimation import Decimated
+from bss_cli.core.signal.recording import Recording, Window
+from bss_cli.core.signal.smoothing import band_mean
+from bss_cli.core.signal.stft import Stft
 from bss_cli.options.methods import BleedOptions
 
 LONGEST_MS = 2048
@@ -62,14 +64,14 @@ def _loudest_mic(heard: Array, gains: Array, half: int) -> Array:
     lead = levelled / (levelled.max(1, keepdims=True) + 1e-20)
     lead *= lead * lead
     variance = (lead / (lead.sum(1, keepdims=True) + 1e-20) + 0.01) * levelled.sum(1, keepdims=True) / gains[:, None]
-    return np.asarray(variance + 1e-3 * variance.mean(2, keepdims=True) + 1e-12)
+    return variance + 1e-3 * variance.mean(2, keepdims=True) + 1e-12
 
 
 def _band_variance(y: Array, half: int) -> Array:
     """Each bin keeps its own mean power, and takes its course over time from the bins around it."""
     heard = power(y)
     mean = heard.mean(2, keepdims=True) + 1e-12
-    return np.asarray((band_mean(heard / mean, half) + 1e-3) * mean)
+    return (band_mean(heard / mean, half) + 1e-3) * mean
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class _Model(Model):
 
     def renderer(self, pickup: Array) -> Render:
         gains = np.einsum("kok->ko", pickup).astype(np.float32)[..., None]
-        return lambda start, stop: np.asarray(self._talkers(start, stop)[:, None] * gains)
+        return lambda start, stop: self._talkers(start, stop)[:, None] * gains
 
     def _talkers(self, start: int, stop: int) -> Array:
         low = self._low

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from bss_cli.core.dsp.cepstral_search import Search, curvature
-from bss_cli.core.dsp.cepstrum import basis, speech_statistics
-from bss_cli.core.dsp.circulant import Mixing, Precision
-from bss_cli.core.dsp.framewise import short_filters
-from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.cepstral.cepstrum import basis, speech_statistics
+from bss_cli.core.models.cepstral.circulant import Mixing, Precision
+from bss_cli.core.models.cepstral.framewise import short_filters
+from bss_cli.core.models.cepstral.search import Search, curvature
+from bss_cli.core.models.interface import Fit, Problem
 from bss_cli.options.paper_methods import CepstralIcaOptions
 
 

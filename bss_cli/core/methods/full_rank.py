@@ -9,14 +9,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import Basis, across_bins, for_chunks, power
-from bss_cli.core.dsp.clustering import DIMENSIONS, blind_masks
-from bss_cli.core.dsp.hermitian import loaded, outer, trace
-from bss_cli.core.dsp.images import Directions, WienerModel
-from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import VOICE_HZ, Smoothing, Wiener
-from bss_cli.core.model import Fit, Problem, has_settled
-from bss_cli.core.recording import Array, Recording, Window
+from bss_cli.core.kernels.arrays import Array, power
+from bss_cli.core.kernels.chunks import for_chunks
+from bss_cli.core.kernels.hermitian import loaded, outer, trace
+from bss_cli.core.models.cacgmm.clustering import DIMENSIONS, blind_masks
+from bss_cli.core.models.interface import Fit, Problem, has_settled
+from bss_cli.core.models.local_gaussian.rendering import Directions, WienerModel
+from bss_cli.core.models.local_gaussian.variances import VOICE_HZ, Smoothing, Wiener
+from bss_cli.core.signal.basis import Basis
+from bss_cli.core.signal.recording import Recording, Window
+from bss_cli.core.signal.smoothing import across_bins
+from bss_cli.core.signal.stft import Stft
 from bss_cli.options.methods import FullRankOptions
 
 CLUSTERED_SECONDS, LEARNT_SECONDS = 24, 64

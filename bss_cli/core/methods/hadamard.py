@@ -7,10 +7,10 @@ An iteration is one pass, and starts from the outputs of the pass before.
 
 import numpy as np
 
-from bss_cli.core.dsp.covariances import hadamard_cost, report_iteration, window_covariances
-from bss_cli.core.dsp.whitening import projected_back, whitening
-from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.instantaneous.covariances import hadamard_cost, report_iteration, window_covariances
+from bss_cli.core.models.instantaneous.whitening import projected_back, whitening
+from bss_cli.core.models.interface import Fit, Problem
 from bss_cli.options.paper_methods import HadamardOptions
 
 FLOOR = 1e-4  # on Phi, so that near silence moves nothing

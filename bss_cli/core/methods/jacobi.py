@@ -8,10 +8,10 @@ from itertools import combinations
 
 import numpy as np
 
-from bss_cli.core.dsp.covariances import report_iteration, window_covariances
-from bss_cli.core.dsp.whitening import projected_back, whitening
-from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.instantaneous.covariances import report_iteration, window_covariances
+from bss_cli.core.models.instantaneous.whitening import projected_back, whitening
+from bss_cli.core.models.interface import Fit, Problem
 from bss_cli.options.paper_methods import JacobiOptions
 
 OVERLAP = 4  # the paper shifts windows of 500 to 800 samples by 100 to 200

@@ -6,10 +6,10 @@ only whitens. Here each output has a free gain in each window, as eq. 3 allows. 
 
 import numpy as np
 
-from bss_cli.core.dsp.covariances import diagonals, hadamard_cost, report_iteration, window_covariances
-from bss_cli.core.dsp.whitening import projected_back, whitening
-from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.instantaneous.covariances import diagonals, hadamard_cost, report_iteration, window_covariances
+from bss_cli.core.models.instantaneous.whitening import projected_back, whitening
+from bss_cli.core.models.interface import Fit, Problem
 from bss_cli.options.paper_methods import KullbackOptions
 
 FLOOR = 1e-4  # on an output's power, so that no gain is infinite
@@ -38,7 +38,7 @@ def fit(problem: Problem, options: KullbackOptions) -> Fit:
 def natural_gradient(w: Array, covariances: Array) -> Array:
     """The mean over windows of diag(R)^-1 R - I, where R is the outputs' covariance."""
     weighted = np.tensordot(1 / diagonals(w, covariances), covariances, (0, 0)) / len(covariances)
-    return np.asarray(np.einsum("ni,nij->nj", w, weighted) @ w.T - np.eye(len(w)))
+    return np.einsum("ni,nij->nj", w, weighted) @ w.T - np.eye(len(w))
 
 
 def _next_step(move: Array, change: Array) -> float:

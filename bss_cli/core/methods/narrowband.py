@@ -6,13 +6,13 @@ variances are unknown, and they are found at every point from the mixture itself
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import for_chunks, transformed
-from bss_cli.core.dsp.estimates import weighted_mixture
-from bss_cli.core.dsp.hermitian import adjoint, loaded, pack, product
-from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import VOICE_HZ, Smoothing, inferred_shares, steady_masks
-from bss_cli.core.model import DryModel, Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.chunks import for_chunks, transformed
+from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, product
+from bss_cli.core.models.interface import DryModel, Fit, Problem
+from bss_cli.core.models.local_gaussian.variances import VOICE_HZ, Smoothing, inferred_shares, steady_masks
+from bss_cli.core.models.local_gaussian.wiener import weighted_mixture
+from bss_cli.core.signal.stft import Stft
 from bss_cli.options.methods import NarrowbandOptions
 
 FRAME_MS = 64
@@ -59,4 +59,4 @@ class _Model(DryModel):
 
         for_chunks(separate, shares)
         offsets = np.outer(self._offsets, sounding)
-        return np.asarray(self._stft.synthesise(sources, frames, start, stop) + offsets)
+        return self._stft.synthesise(sources, frames, start, stop) + offsets

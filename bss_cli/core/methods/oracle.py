@@ -5,9 +5,9 @@ It shows how well the estimator could do if its parameters were known, so it is 
 
 import numpy as np
 
-from bss_cli.core.dsp.framewise import FramewiseModel, read_frames, short_filters
-from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.cepstral.framewise import FramewiseModel, read_frames, short_filters
+from bss_cli.core.models.interface import Fit, Problem
 from bss_cli.options.paper_methods import OracleOptions
 
 

@@ -5,14 +5,14 @@ The pan angles give every source a spatial covariance of rank 1, the same in all
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import Basis
-from bss_cli.core.dsp.hermitian import loaded, pack
-from bss_cli.core.dsp.images import Directions, WienerModel
-from bss_cli.core.dsp.panning import pan_peaks
-from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import Smoothing
-from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.hermitian import loaded, pack
+from bss_cli.core.models.instantaneous.panning import pan_peaks
+from bss_cli.core.models.interface import Fit, Problem
+from bss_cli.core.models.local_gaussian.rendering import Directions, WienerModel
+from bss_cli.core.models.local_gaussian.variances import Smoothing
+from bss_cli.core.signal.basis import Basis
+from bss_cli.core.signal.stft import Stft
 from bss_cli.errors import InputError
 from bss_cli.options.methods import PannedOptions
 

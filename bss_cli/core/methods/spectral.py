@@ -9,11 +9,11 @@ from math import isqrt
 
 import numpy as np
 
-from bss_cli.core.dsp.convolution import fast_length
-from bss_cli.core.dsp.covariances import Blocks, report_iteration, sampled_blocks
-from bss_cli.core.dsp.whitening import Whitening, projected_back, whitening
-from bss_cli.core.model import Fit, Problem
-from bss_cli.core.recording import Array, spans
+from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.models.instantaneous.covariances import Blocks, report_iteration, sampled_blocks
+from bss_cli.core.models.instantaneous.whitening import Whitening, projected_back, whitening
+from bss_cli.core.models.interface import Fit, Problem
+from bss_cli.core.signal.convolution import fast_length
 from bss_cli.options.paper_methods import SpectralOptions
 
 BINS = 4  # a tile is this many bins of one frame
@@ -104,4 +104,4 @@ def _noise(covariances: Array) -> Array:
         values, vectors = np.linalg.eigh((quiet @ covariances / max(quiet.sum(), 1)).reshape(count, count))
         values = np.clip(values, 1e-12, MOST_NOISE)
         quiet = covariances @ (vectors / values @ vectors.T).ravel() < GATE * count
-    return np.asarray(vectors * values @ vectors.T)
+    return vectors * values @ vectors.T

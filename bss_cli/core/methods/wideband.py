@@ -7,12 +7,13 @@ threshold, then the smallest change that restores H s = x.
 
 import numpy as np
 
-from bss_cli.core.dsp.bins import across_bins, across_frames, band_mean, power
-from bss_cli.core.dsp.convolution import fast_length
-from bss_cli.core.dsp.hermitian import adjoint
-from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.model import DryModel, Fit, Problem
-from bss_cli.core.recording import Array, Recording, Window
+from bss_cli.core.kernels.arrays import Array, power
+from bss_cli.core.kernels.hermitian import adjoint
+from bss_cli.core.models.interface import DryModel, Fit, Problem
+from bss_cli.core.signal.convolution import fast_length
+from bss_cli.core.signal.recording import Recording, Window
+from bss_cli.core.signal.smoothing import across_bins, across_frames, band_mean
+from bss_cli.core.signal.stft import Stft
 from bss_cli.options.methods import WidebandOptions
 
 THRESHOLDS = 3.0, 0.02  # the first and the last, over the level around a point
@@ -75,4 +76,4 @@ class _Mixing:
 def _level_around(spectra: Array) -> Array:
     """Halfway in dB from the power near each point to the recording's, which is 1. Quiet points are separated too."""
     near = across_bins(power(spectra).mean(1, keepdims=True), 5)
-    return np.asarray(np.sqrt(across_bins(near.T, 5).T) + 1e-10)
+    return np.sqrt(across_bins(near.T, 5).T) + 1e-10

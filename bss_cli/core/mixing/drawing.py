@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.errors import OptionError
 from bss_cli.options.mix import ROOM, RT60, SPACING, TAPS, MixOptions
 from bss_cli.options.shapes import Range
@@ -59,7 +59,7 @@ def _matrix(mics: int, sources: int, rng: np.random.Generator) -> Array:
     shape = (4 * sources, mics, sources)
     drawn = rng.uniform(0.3, 1, shape) * rng.choice([-1, 1], shape)
     drawn /= np.sqrt(np.mean(drawn**2, axis=1, keepdims=True))
-    return np.asarray(drawn[np.argmin(np.linalg.cond(drawn))].round(DECIMALS))
+    return drawn[np.argmin(np.linalg.cond(drawn))].round(DECIMALS)
 
 
 def _room(options: MixOptions, mics: int, sources: int) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.mixing.drawing import stream
 from bss_cli.core.mixing.rooms import room_filters
-from bss_cli.core.recording import Array
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_CHANNELS
 from bss_cli.options.mix import MixOptions
@@ -28,7 +28,7 @@ def _drawn(settled: MixOptions, sources: int, rate: int) -> Array:
             return np.round([np.cos(angles), np.sin(angles)], 12)[..., None]  # so that hard right is silent on the left
         case "fir":
             taps = stream(settled.seed, "fir").standard_normal((settled.mic_count(sources), sources, settled.taps or 0))
-            return np.asarray(taps / np.linalg.norm(taps, axis=-1, keepdims=True))
+            return taps / np.linalg.norm(taps, axis=-1, keepdims=True)
     places = np.array(settled.source_positions), np.array(settled.mic_positions)
     return room_filters(np.array(settled.room), np.array(settled.rt60).item(), *places, rate)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.errors import OptionError, needs_extra
 
 SOUND = 343.0  # metres a second
@@ -24,7 +24,7 @@ def room_filters(size: Array, rt60: float, sources: Array, mics: Array, rate: in
         room.add_source(sources[k]).add_microphone(mics[mic]).compute_rir()
         response = room.rir[0][0][:taps]
         filters[mic, k, : len(response)] = response
-    return np.asarray(filters / np.sqrt(np.sum(filters**2, axis=-1, keepdims=True).mean(axis=0)))
+    return filters / np.sqrt(np.sum(filters**2, axis=-1, keepdims=True).mean(axis=0))
 
 
 def walls(size: Array, rt60: float) -> tuple[float, int]:

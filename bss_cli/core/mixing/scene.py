@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bss_cli.core.dsp.convolution import convolve
+from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.mixing.drawing import settle, stream
 from bss_cli.core.mixing.filters import make_filters
 from bss_cli.core.mixing.sources import Aligned, Source, align
-from bss_cli.core.model import Progress, no_progress
-from bss_cli.core.recording import Array, spans
-from bss_cli.core.threads import in_order
+from bss_cli.core.runtime.progress import Progress, no_progress
+from bss_cli.core.runtime.threads import in_order
+from bss_cli.core.signal.convolution import convolve
 from bss_cli.options.mix import MixOptions
 
 BLOCK_VALUES = 1 << 19  # samples in a block, over all the images

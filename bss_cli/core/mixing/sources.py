@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_cli.core.dsp.resampling import Resampled
-from bss_cli.core.recording import Array, ArrayRecording, Recording, Stacked, require_finite, spans
+from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.signal.recording import ArrayRecording, Recording, Stacked, require_finite
+from bss_cli.core.signal.resampling import Resampled
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE
 from bss_cli.options.mix import MixOptions
@@ -40,7 +41,7 @@ class _Excerpt(Recording):
     def _read(self, start: int, stop: int) -> Array:
         block = self._source.recording.read(start + self._skip, stop + self._skip)
         require_finite(block, start + self._skip, self.rate, self._source.name)
-        return np.asarray(block.mean(axis=0, keepdims=True))
+        return block.mean(axis=0, keepdims=True)
 
 
 def mixing_rate(sources: Sequence[Source], options: MixOptions) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_cli.core.model import Progress, no_progress
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.scoring.checks import check_counts, check_size, common_channels, common_length
 from bss_cli.core.scoring.metrics import Measures, dependent, measure
 from bss_cli.core.scoring.pairing import best_assignment, by_name

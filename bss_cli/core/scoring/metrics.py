@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_cli.core.model import Progress
-from bss_cli.core.recording import Array, Recording
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.scoring.projection import correlate, projected_energy
 from bss_cli.core.scoring.results import CEILING
+from bss_cli.core.signal.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def measure(
     true, whole, overlap = energy[:references, None], energy[references:], inner[:, references:]
 
     def projected(systems: Array) -> Array:
-        return np.asarray(projected_energy(systems).reshape(len(systems), -1, channels).sum(-1))
+        return projected_energy(systems).reshape(len(systems), -1, channels).sum(-1)
 
     own = [slice(row, row + channels) for row in range(0, rows, channels)]
     target = projected(np.stack([np.dstack([correlations[k, :, k], correlations[k, :, rows:]]) for k in own]))
@@ -55,7 +56,7 @@ def ratio(wanted: Array, unwanted: Array) -> Array:
     """In dB, within the ceiling and the floor. Rounding can leave an energy just under zero."""
     tiny = np.finfo(float).tiny
     decibels = 10 * (np.log10(np.maximum(wanted, tiny)) - np.log10(np.maximum(unwanted, tiny)))
-    return np.asarray(np.where(wanted > 0, decibels, -CEILING).clip(-CEILING, CEILING))
+    return np.where(wanted > 0, decibels, -CEILING).clip(-CEILING, CEILING)
 
 
 def dependent(gram: Array, noise: Array) -> list[int]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
 
 
 def by_name(references: Sequence[str], estimates: Sequence[str]) -> list[int] | None:

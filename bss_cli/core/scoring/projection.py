@@ -8,10 +8,11 @@ time grows with the square of `taps`, not the cube, and the system is never buil
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bss_cli.core.dsp.convolution import fast_length
-from bss_cli.core.model import Progress, no_progress
-from bss_cli.core.recording import Array, Recording, spans
-from bss_cli.core.threads import in_order
+from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.runtime.progress import Progress, no_progress
+from bss_cli.core.runtime.threads import in_order
+from bss_cli.core.signal.convolution import fast_length
+from bss_cli.core.signal.recording import Recording
 
 BLOCK_VALUES = 1 << 18
 THREADED_VALUES = 1 << 22

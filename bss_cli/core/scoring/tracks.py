@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bss_cli.core.recording import Array, Recording, require_finite, spans
+from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.scoring.metrics import ratio
 from bss_cli.core.scoring.pairing import best_assignment
 from bss_cli.core.scoring.projection import correlate
+from bss_cli.core.signal.recording import Recording, require_finite
 from bss_cli.errors import InputError
 from bss_cli.options.evaluate import OWN
 

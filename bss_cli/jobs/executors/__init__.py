@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from bss_cli.core.model import Progress, no_progress
-from bss_cli.core.threads import usable_cores, using_threads
+from bss_cli.core.runtime.progress import Progress, no_progress
+from bss_cli.core.runtime.threads import usable_cores, using_threads
 from bss_cli.errors import BssError, InputError, needs_extra
 
 J = TypeVar("J")

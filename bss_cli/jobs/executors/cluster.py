@@ -12,7 +12,7 @@ from typing import Any
 import distributed
 from threadpoolctl import threadpool_limits
 
-from bss_cli.core.model import Progress
+from bss_cli.core.runtime.progress import Progress
 from bss_cli.errors import BssError, InputError, OptionError
 from bss_cli.jobs.executors import Finished, Work, attempt
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from bss_cli.core.model import Progress
+from bss_cli.core.runtime.progress import Progress
 from bss_cli.errors import InputError
 from bss_cli.jobs.executors import Finished, Work, attempt
 

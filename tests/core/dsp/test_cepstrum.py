@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bss_cli.core.dsp.cepstrum import SHIPPED_RATES, basis, speech_statistics, trained
-from bss_cli.core.recording import ArrayRecording
+from bss_cli.core.models.cepstral.cepstrum import SHIPPED_RATES, basis, speech_statistics, trained
+from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.errors import InputError
 from tests.voices import RATE, voices
 

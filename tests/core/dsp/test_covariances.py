@@ -2,9 +2,9 @@ import tracemalloc
 
 import numpy as np
 
-from bss_cli.core.dsp import covariances
-from bss_cli.core.dsp.whitening import whitening
-from bss_cli.core.threads import using_threads
+from bss_cli.core.models.instantaneous import covariances
+from bss_cli.core.models.instantaneous.whitening import whitening
+from bss_cli.core.runtime.threads import using_threads
 from tests.paper_scenes import blind, by_matrix
 from tests.voices import voices
 

@@ -5,17 +5,19 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from bss_cli.core.dsp import evidence, hermitian
-from bss_cli.core.dsp.alignment import best_order, mended_order
-from bss_cli.core.dsp.bins import across_bins, across_frames, transformed
-from bss_cli.core.dsp.convolution import filtered
-from bss_cli.core.dsp.decimation import Decimated
-from bss_cli.core.dsp.demixing import PRIOR, steer
-from bss_cli.core.dsp.estimates import image_filter
-from bss_cli.core.dsp.logarithms import rough_exp, rough_log
-from bss_cli.core.dsp.stft import Stft
-from bss_cli.core.dsp.wiener import Smoothing, inferred_shares
-from bss_cli.core.recording import ArrayRecording
+from bss_cli.core.kernels import hermitian
+from bss_cli.core.kernels.chunks import transformed
+from bss_cli.core.kernels.logarithms import rough_exp, rough_log
+from bss_cli.core.models.cacgmm.permutations import best_order, mended_order
+from bss_cli.core.models.crosstalk.demixing import PRIOR, steer
+from bss_cli.core.models.local_gaussian import likelihood as evidence
+from bss_cli.core.models.local_gaussian.variances import Smoothing, inferred_shares
+from bss_cli.core.models.local_gaussian.wiener import image_filter
+from bss_cli.core.signal.convolution import filtered
+from bss_cli.core.signal.decimation import Decimated
+from bss_cli.core.signal.recording import ArrayRecording
+from bss_cli.core.signal.smoothing import across_bins, across_frames
+from bss_cli.core.signal.stft import Stft
 
 close = np.testing.assert_allclose
 
@@ -118,7 +120,7 @@ def test_stereo_images_sum_to_the_mixture_however_close_the_sources(rng, apart):
 
 
 def test_a_window_is_the_same_read_in_pieces(rng, monkeypatch):
-    monkeypatch.setattr("bss_cli.core.recording.PIECE", 14)
+    monkeypatch.setattr("bss_cli.core.signal.recording.PIECE", 14)
     audio = rng.standard_normal((2, 100)).astype(np.float32)
     window = ArrayRecording(audio, 100).window(10, 120)
     close(window.read(20, 90), audio[:, 20:90])

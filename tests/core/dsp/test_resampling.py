@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bss_cli.core.dsp.resampling import Resampled
-from bss_cli.core.recording import ArrayRecording
+from bss_cli.core.signal.recording import ArrayRecording
+from bss_cli.core.signal.resampling import Resampled
 
 RATES = [(44_100, 16_000), (16_000, 11_025), (8_000, 48_000), (16_000, 8_000), (16_001, 16_000)]
 

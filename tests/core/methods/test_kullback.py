@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bss_cli.core.dsp.covariances import hadamard_cost
 from bss_cli.core.methods.kullback import natural_gradient
+from bss_cli.core.models.instantaneous.covariances import hadamard_cost
 from tests.paper_scenes import by_matrix, sir
 from tests.voices import voices
 

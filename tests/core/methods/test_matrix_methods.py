@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bss_cli.core.dsp import covariances
+from bss_cli.core.models.instantaneous import covariances
 from tests.paper_scenes import at_first_mic, blind, by_matrix, fitted, sir, snr
 from tests.voices import RATE, voices
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag, toeplitz
 
-from bss_cli.core.dsp.cepstrum import basis, speech_statistics
-from bss_cli.core.dsp.circulant import Mixing, Precision
 from bss_cli.core.methods import cepstral_ica, cepstral_ml, oracle
+from bss_cli.core.models.cepstral.cepstrum import basis, speech_statistics
+from bss_cli.core.models.cepstral.circulant import Mixing, Precision
 from tests import dense_winter as dense
 
 FRAME, NOISE, COEFFICIENTS = 32, 0.01, 6

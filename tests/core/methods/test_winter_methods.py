@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bss_cli.core.recording import ArrayRecording
-from bss_cli.core.threads import using_threads
+from bss_cli.core.runtime.threads import using_threads
+from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.errors import InputError, OptionError
 from tests.paper_scenes import fitted, snr, winter
 from tests.voices import RATE, ROOT, voices

@@ -5,9 +5,9 @@ import pytest
 from scipy.linalg import convolution_matrix
 from scipy.signal import resample
 
-from bss_cli.core.recording import ArrayRecording, Recording
 from bss_cli.core.scoring import projection
 from bss_cli.core.scoring.projection import correlate, projected_energy
+from bss_cli.core.signal.recording import ArrayRecording, Recording
 from tests.scored import images
 from tests.voices import voices
 

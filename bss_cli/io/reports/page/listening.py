@@ -13,7 +13,8 @@ from urllib.parse import quote
 import numpy as np
 import soundfile as sf
 
-from bss_cli.core.recording import Array, Recording
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.signal.recording import Recording
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.reports.page.spectrograms import COLUMNS, RANGE, frequency_ticks, picture, spectrogram, top_of_scale
 

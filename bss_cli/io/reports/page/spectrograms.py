@@ -8,8 +8,8 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.image import imsave
 
-from bss_cli.core.dsp.convolution import fast_length
-from bss_cli.core.recording import Array
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.signal.convolution import fast_length
 
 COLUMNS, ROWS = 1000, 112
 RANGE = 75  # dB from the brightest colour to black

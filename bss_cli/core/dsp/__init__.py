@@ -1,1 +1,0 @@
-"""Signal processing that the methods share."""

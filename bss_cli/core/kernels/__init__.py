@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: small linear algebra, and the tricks that make it fast."""

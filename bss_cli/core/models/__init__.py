@@ -1,0 +1,1 @@
+"""One folder per signal model, with its equations as pure functions."""

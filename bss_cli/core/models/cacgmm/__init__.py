@@ -1,0 +1,1 @@
+"""The complex angular central Gaussian mixture model (cACGMM), which clusters directions."""

@@ -1,0 +1,65 @@
+"""The permutation problem: which class in one bin is which in the next, judged by when each is active."""
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.signal.smoothing import band_mean
+
+LINKS = 32  # bands in the chain
+MEMORY = 0.6  # the weight of each band in the chain, against the next one up
+
+
+def mended_order(masks: Array) -> Array:
+    """`(bins, classes)`: mends an order that is roughly right, both in single bins and in whole bands."""
+    activity, f = _activity(masks), np.arange(len(masks))[:, None]
+    order = _against_neighbours(activity, activity, len(masks) // 32)
+    order = order[f, _chained(activity[f, order])]
+    return _against_neighbours(activity, activity[f, order], len(masks) // 64)
+
+
+def best_order(similarity: Array) -> Array:
+    """For each `(classes, places)` matrix, the class for each place: greedily, then mended by swapping pairs."""
+    bins, count, _ = similarity.shape
+    f, left = np.arange(bins), similarity.copy()
+    order = np.empty((bins, count), int)
+    for _ in range(count):
+        chosen, place = np.divmod(left.reshape(bins, -1).argmax(1), count)
+        order[f, place] = chosen
+        left[f, chosen] = left[f, :, place] = -np.inf
+    for _ in range(count // 2):
+        placed = similarity[f[:, None], order]
+        change = placed - np.einsum("fkk->fk", placed)[:, None]
+        i, j = np.divmod((change + change.swapaxes(1, 2)).reshape(bins, -1).argmax(1), count)
+        order[f, i], order[f, j] = order[f, j], order[f, i]
+    return order
+
+
+def _against_neighbours(activity: Array, lined_up: Array, half: int) -> Array:
+    """Against the other bins within `half`, and those an octave above and below."""
+    f, half = np.arange(len(activity)), max(half, 2)
+    near = band_mean(lined_up, half) * (1.45 * half) - lined_up
+    near += (lined_up[np.minimum(2 * f, f[-1])] + lined_up[f // 2]) / 2
+    return best_order(activity @ near.swapaxes(1, 2))
+
+
+def _chained(activity: Array) -> Array:
+    """Each band against those just under it.
+
+    Vowels and fricatives take turns, so two talkers can swap above some frequency.
+    No single bin can undo that, since its neighbours agree with it.
+    """
+    edges = np.linspace(0, len(activity), min(LINKS, len(activity)) + 1, dtype=int)
+    bands = _unit(np.add.reduceat(activity, edges[:-1]))
+    below, orders = bands[0], []
+    for band in bands:
+        orders.append(best_order((band @ below.T)[None])[0])
+        below = MEMORY * below + band[orders[-1]]
+    return np.repeat(orders, np.diff(edges), 0)
+
+
+def _activity(masks: Array) -> Array:
+    return _unit(masks - masks.mean(2, keepdims=True))
+
+
+def _unit(rows: Array) -> Array:
+    return rows / (np.sqrt(np.einsum("...t,...t->...", rows, rows))[..., None] + 1e-9)

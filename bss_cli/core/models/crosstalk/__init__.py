@@ -1,0 +1,1 @@
+"""Close mics that hear each other's talkers."""

@@ -1,0 +1,1 @@
+"""Sources that reach the mics through gains alone."""

@@ -1,0 +1,51 @@
+"""Pan angles of a stereo mix, from the time-frequency points where one source is alone.
+
+An angle is in radians, with gains (cos, sin). A source and its negative are the same, so angles wrap at pi.
+"""
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.hermitian import ROOT_2, outer
+from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.smoothing import across_bins, across_frames
+from bss_cli.core.signal.stft import Stft
+
+STEPS = 720
+ALONE = 0.995  # how nearly real and of rank 1 a lone source's local covariance is
+PLAIN = 0.04  # a peak with this share of the tallest one's prominence is a source
+
+
+def pan_peaks(recording: Recording, count: int) -> tuple[Array, int]:
+    """Up to `count` of the commonest angles, most prominent first, and how many peaks are plainly sources."""
+    stft = Stft.lasting(64, recording.rate, overlap=2)
+    spectra = stft.analyse(recording, bins=stft.bin_at(8000, recording.rate))
+    left, right, cross, _ = across_frames(across_bins(outer(spectra), 0.7), 0.25).swapaxes(0, 1)
+    level, difference, cross = left + right, left - right, ROOT_2 * cross
+    purity = np.sqrt(difference * difference + cross * cross) / (level + 1e-20)
+    alone = purity > ALONE
+    steps = np.arctan2(cross[alone], difference[alone]) * (STEPS / 2 / np.pi)
+    weights = level[alone] ** 0.25 / (1 - np.minimum(purity[alone], 1) + 5e-4)
+    histogram = np.bincount(np.round(steps).astype(int) % STEPS, weights, STEPS)
+    votes = np.convolve(np.pad(histogram, 4, "wrap"), np.hanning(9), "valid")
+    prominence = _prominences(votes)
+    peaks = np.argsort(-prominence, kind="stable")[: max(np.count_nonzero(prominence), 1)]
+    angles = [_centre(peak, steps, weights) * np.pi / STEPS for peak in peaks[:count]]
+    return np.array(angles), int(np.sum(prominence > PLAIN * prominence.max()))
+
+
+def _prominences(votes: Array) -> Array:
+    """How far each peak on the circle stands over the higher of the two dips that part it from taller ground."""
+    prominence = np.zeros_like(votes)
+    for peak in np.flatnonzero((votes > np.roll(votes, 1)) & (votes >= np.roll(votes, -1))):
+        onward = np.roll(votes, -peak)[1:]
+        dips = (side[np.cumprod(side <= votes[peak], dtype=bool)].min() for side in (onward, onward[::-1]))
+        prominence[peak] = votes[peak] - max(dips)
+    return prominence
+
+
+def _centre(peak: int, steps: Array, weights: Array) -> float:
+    """The mean of the votes near a peak, which is finer than the histogram."""
+    apart = (steps - float(peak) + STEPS / 2) % STEPS - STEPS / 2
+    near = weights * np.maximum(1 - np.abs(apart) / 4, 0)
+    return float(peak + near @ apart / (near.sum() + 1e-20))

@@ -1,0 +1,92 @@
+"""What a method is given, and what it returns: fit, then apply block by block."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.runtime.progress import Progress, no_progress
+from bss_cli.core.signal.excerpt import Passages
+from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.stft import Stft
+
+Render = Callable[[int, int], Array]  # a range of samples to `(sources, outputs, samples)`
+
+
+def has_settled(cost: Sequence[float], tolerance: float) -> bool:
+    """Whether the last iteration added no more than `tolerance` of all that the fit has gained."""
+    return len(cost) > 2 and cost[-2] - cost[-1] <= tolerance * abs(cost[0] - cost[-1])
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A recording with no dead or doubled channel and no NaN, each channel at unit variance."""
+
+    recording: Recording  # to apply a model to: it keeps any DC offset, so that the stems sum to the input
+    centred: Recording  # to fit on: the same with no offset
+    passages: Passages  # of `centred`, for a bounded excerpt
+    sources: int
+    rank: int  # independent signals among the channels; one that is a sum of others adds none
+    levels: Array  # (mics,): the RMS that each channel had before
+    offset: Array  # (mics,): what `centred` lacks, wherever it is not digital silence
+    seed: int = 0
+    filters: Array | None = None  # (mics, sources, taps), from sources of about unit power to `recording`
+    true_sources: Recording | None = None  # a channel a source, on the scale of `filters`; for `oracle` alone
+    training: Sequence[Recording] = ()  # the user's clean speech
+    progress: Progress = no_progress
+
+    def heard(self, stft: Stft, frames: range, start: int, stop: int) -> tuple[Array, Array]:
+        """The centred spectra of some frames, and which samples of a range within them are not digital silence."""
+        audio = self.centred.window(*stft.extent(frames))
+        return stft.analyse(audio, frames), np.asarray(audio.read(start, stop).any(0))
+
+
+class Model(ABC):
+    """Turns any range of the recording into the same range of every source."""
+
+    block = 1 << 17  # a range that is worth a call, in samples
+    power: Array  # (sources, mics): how strongly each mic hears each source; only ratios along a row matter
+
+    @abstractmethod
+    def renderer(self, pickup: Array) -> Render:
+        """Gives each source's image, through its `(outputs, mics)` matrix in `pickup`. Any thread may call it."""
+
+
+class MatrixModel(Model):
+    """Sources are `unmixing @ x`, heard at the mics through the columns of `mixing`."""
+
+    def __init__(self, recording: Recording, unmixing: Array, mixing: Array) -> None:
+        self._recording, self._unmixing, self._mixing = recording, unmixing, mixing
+        self.power, self.block = mixing.T**2, recording.piece
+
+    def matrix(self, pickup: Array) -> Array:
+        """`(sources, outputs, mics)`: what takes the recording to the stems."""
+        return (pickup @ self._mixing.T[..., None]) * self._unmixing[:, None]
+
+    def renderer(self, pickup: Array) -> Render:
+        matrix = self.matrix(pickup)
+        return lambda start, stop: matrix @ self._recording.read(start, stop)
+
+
+class DryModel(ABC):
+    """Estimates the sources before the known filters. Any thread may call it."""
+
+    block = 1 << 17
+
+    @abstractmethod
+    def dry(self, start: int, stop: int) -> Array:
+        """`(sources, samples)`, for a range inside the recording."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model | DryModel
+    iterations: int
+    converged: bool = True
+    cost: Sequence[float] = ()  # by iteration
+    resolved: Mapping[str, Any] = field(default_factory=dict)  # options that the method set from the recording
+    findings: Mapping[str, Any] = field(default_factory=dict)  # for the report, as plain JSON values
+    notes: Sequence[str] = ()

@@ -1,0 +1,1 @@
+"""One separation: prepare, diagnose, fit, render, judge."""

@@ -1,0 +1,1 @@
+"""Stages that take a recording and give a better one."""

@@ -1,0 +1,1 @@
+"""Recordings, transforms and smoothing."""

@@ -1,0 +1,129 @@
+"""The bounded part of a recording that a blind method is fitted on."""
+
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array, power, spans, unit_length
+from bss_cli.core.runtime.threads import each
+from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.stft import Stft
+
+VALUES = 8_000_000  # samples over all channels, in an excerpt of more than the shortest length
+SHORTEST = 16  # seconds
+PASSAGE = 2  # seconds
+MOST_PASSAGES = 8192  # that are looked at; in a longer recording they have gaps between them
+KINDS = 8
+LOWEST_TOP, HIGHEST_TOP = 8000, 24_000  # Hz
+UNHEARD = 3e-5  # the share of the energy that may lie over the top
+CELL = 1 / 16  # seconds: digital silence is cut in pieces of this length
+
+Span = tuple[int, int]
+
+
+class Excerpt(Recording):
+    """Ranges of a recording, end to end."""
+
+    def __init__(self, recording: Recording, ranges: list[Span]) -> None:
+        self._recording, self._ranges = recording, ranges
+        self._starts = [0, *accumulate(stop - start for start, stop in ranges)]
+        self.rate, self.channels, self.samples = recording.rate, recording.channels, self._starts[-1]
+
+    def _read(self, start: int, stop: int) -> Array:
+        parts = []
+        while start < stop:
+            k = bisect_right(self._starts, start) - 1
+            shift, end = self._ranges[k][0] - self._starts[k], min(stop, self._starts[k + 1])
+            parts.append(self._recording.read(start + shift, end + shift))
+            start = end
+        return np.concatenate(parts, 1)
+
+    @cached_property
+    def top_hz(self) -> float:
+        """Where the sound ends. Speech in a 48 kHz file leaves most bins empty."""
+        if self.rate <= 2 * LOWEST_TOP:
+            return self.rate / 2
+        stft = Stft.lasting(16, self.rate, overlap=1)
+        energy = power(stft.analyse(self)).sum((1, 2), dtype=float)
+        occupied = np.searchsorted(np.cumsum(energy), (1 - UNHEARD) * energy.sum()) + 1
+        return float(np.clip(occupied * self.rate / stft.size, LOWEST_TOP, HIGHEST_TOP))
+
+    def spectra(self, stft: Stft) -> Array:
+        """The occupied bins of the recording's own frames that are centred in the ranges: none spans a joint."""
+        middle, bins = stft.size // 2, stft.bin_at(self.top_hz, self.rate)
+        frames = (range((start + middle) // stft.hop, (stop + middle) // stft.hop) for start, stop in self._ranges)
+        pieces = [stft.analyse(self._recording, some, bins) for some in frames if some]
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [stft.analyse(self, bins=bins)], 2)
+
+
+class Passages:
+    """A recording in short passages, sorted into kinds by where their sound comes from."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._starts = range(0, recording.samples, max(PASSAGE * recording.rate, recording.samples // MOST_PASSAGES))
+
+    @cached_property
+    def _kinds(self) -> list[Array]:
+        recording, stft = self._recording, Stft.lasting(16, self._recording.rate, overlap=1)
+        batches = spans(len(self._starts), max(recording.piece // (PASSAGE * recording.rate), 1))
+        signatures = each(lambda batch: _signatures(recording, self._starts[slice(*batch)], stft), batches)
+        return _kinds(np.vstack(signatures))
+
+    def excerpt(self, most_seconds: float, *, piece: int = PASSAGE, decimated_by: int = 1) -> Excerpt:
+        """All that is not digital silence, or of a longer recording, `piece` seconds at a time from every kind."""
+        recording, rate = self._recording, self._recording.rate
+        seconds = np.clip(VALUES * decimated_by / recording.channels / rate, SHORTEST, most_seconds)
+        pieces = list(spans(recording.samples, piece * rate))
+        if recording.seconds > seconds:
+            numbers = {self._starts[k] // (piece * rate) for k in _evenly(self._kinds, int(seconds / piece))}
+            pieces = [pieces[number] for number in sorted(numbers)]
+        ranges: list[Span] = []
+        for start, stop in (cell for span in pieces for cell in _sounding(recording, span)):
+            ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == start else start, stop))
+        return Excerpt(recording, ranges or pieces)
+
+
+def _sounding(recording: Recording, passage: Span) -> list[Span]:
+    heard = np.asarray(recording.read(*passage).any(0))
+    cells = spans(len(heard), max(int(CELL * recording.rate), 1))
+    return [(passage[0] + start, passage[0] + stop) for start, stop in cells if heard[start:stop].any()]
+
+
+def _signatures(recording: Recording, starts: range, stft: Stft) -> Array:
+    """Levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts.
+
+    This is a pass over the whole file, and through `Excerpt` and `Stft.analyse` it takes a fifth longer.
+    """
+    length = PASSAGE * recording.rate
+    if starts.step == length:
+        audio = recording.read(starts[0], starts[-1] + length).reshape(recording.channels, len(starts), length)
+    else:
+        audio = np.stack([recording.read(start, start + length) for start in starts], 1)
+    frames = audio[..., : length - length % stft.size].reshape(*audio.shape[:2], -1, stft.size)
+    spectra = np.fft.rfft(np.multiply(frames, stft.window, dtype=np.float32), norm="ortho")
+    x = unit_length(spectra[None, ..., 2 : stft.bin_at(4000, recording.rate)])[0]
+    cross = (x[1:] * x[:-1].conj()).sum(2)
+    return np.concatenate([*power(x).sum(2), *cross.real, *cross.imag], 1)
+
+
+def _kinds(signatures: Array) -> list[Array]:
+    """The passages that sound, in groups around far-apart ones; the rarest kind first."""
+    sounding = np.flatnonzero(signatures.any(1)) if signatures.any() else np.arange(len(signatures))
+    points = signatures[sounding]
+    distances = [np.sum((points - points.mean(0)) ** 2, 1)]
+    for _ in range(KINDS):
+        distances.append(np.sum((points - points[np.min(distances, 0).argmax()]) ** 2, 1))
+    kinds = np.argmin(distances, 0)
+    return sorted((sounding[kinds == kind] for kind in set(kinds.tolist())), key=len)
+
+
+def _evenly(kinds: list[Array], count: int) -> list[int]:
+    """An equal quota from each kind, spread over time; what a rare kind cannot fill goes to the rest."""
+    chosen: list[int] = []
+    for done, group in enumerate(kinds):
+        quota = min(len(group), -(-(count - len(chosen)) // (len(kinds) - done)))
+        chosen += [group[(a + b) // 2] for a, b in pairwise(np.linspace(0, len(group), quota + 1).astype(int))]
+    return sorted(chosen)
