@@ -32,6 +32,7 @@ class Separated:
     cost: list[float] = field(repr=False)
     channels: list[int | None]  # the mic that each stem stands for, from 1; None for images and dry stems
     notes: list[str]
+    warnings: list[str]  # why the stems may not be separated; empty for a good result
     unmixing: Array | None = field(default=None, repr=False)  # (sources, mics), from the matrix methods
     angles: Array | None = None  # (sources,) in degrees, from `panned`
 

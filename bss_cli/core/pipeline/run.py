@@ -1,7 +1,7 @@
 """One separation from start to end: survey the recording, choose a method, fit it, and give stems block by block."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
@@ -38,6 +38,7 @@ class Summary:
     channels: list[int | None]  # the input channel that each stem stands for, from 1; None for images and dry stems
     findings: dict[str, list[Any]]  # a value a source: rows of `unmixing`, pan `angles`
     notes: list[str]
+    warnings: list[str] = field(default_factory=list)
 
 
 class Separation:

@@ -9,10 +9,9 @@ from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.interface import DryModel, MatrixModel, Model, Render
 from bss_cli.core.pipeline.prepare.survey import Survey
 from bss_cli.core.signal.convolution import filtered
+from bss_cli.core.signal.levels import BARELY_HEARD
 from bss_cli.errors import InputError
 from bss_cli.options.separate import SeparateOptions
-
-BARELY_HEARD = 0.01  # power at the reference mic, under that at the source's best mic
 
 
 @dataclass(frozen=True)
