@@ -19,6 +19,7 @@ class Recording(ABC):
     samples: int
     resolution = 0.0  # the quantisation step, or 0 for floating point
     relative_noise = 0.0  # quantisation noise over signal power, where the step grows with the level (A-law)
+    lossy = False  # whether it went through a codec such as MP3, whose noise can make two copies of a signal differ
 
     @property
     def seconds(self) -> float:
@@ -95,6 +96,7 @@ class Stacked(Recording):
         self.samples = max(part.samples for part in parts)
         self.resolution = max(part.resolution for part in parts)
         self.relative_noise = max(part.relative_noise for part in parts)
+        self.lossy = any(part.lossy for part in parts)
 
     def _read(self, start: int, stop: int) -> Array:
         return np.concatenate([part.read(start, stop) for part in self._parts])
