@@ -82,8 +82,11 @@ def separation_html(report: Report, mixture: Sequence[Path], stems: Sequence[Pat
     )
 
 
-def index_html(reports: Mapping[str, Report]) -> str:
-    """A batch of separations, by each one's folder relative to this page. Without scores, worst is not converged."""
+def index_html(reports: Mapping[str, Report], failures: Sequence[str] = ()) -> str:
+    """A batch of separations, by each one's folder relative to this page, and a line for each input that failed.
+
+    Without scores, worst is not converged.
+    """
     scored = {name: item for name, report in reports.items() if (item := _scores(report))}
     metrics = {(item.metric, item.taps) for item in scored.values()}
     items = list(scored.values()) if len(metrics) == 1 else []  # Means across metrics would mislead.
@@ -103,9 +106,8 @@ def index_html(reports: Mapping[str, Report]) -> str:
         return Row(name, address, "" if report["converged"] else "not converged", cells)
 
     rows = [row(name) for name in sorted(reports, key=rank)]
-    return _render(
-        "index.html", means=overall, columns=[*columns, "method", "seconds"], rows=rows, spreads=_spreads(items)
-    )
+    columns += ["method", "seconds"]
+    return _render("index.html", means=overall, columns=columns, rows=rows, spreads=_spreads(items), failures=failures)
 
 
 def _margin(failures: Sequence[Failure]) -> str | float | None:
