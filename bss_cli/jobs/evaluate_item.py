@@ -9,7 +9,6 @@ from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.scoring.checks import check_counts
 from bss_cli.core.scoring.compare import compare
 from bss_cli.core.scoring.results import Item
-from bss_cli.io.layout import source_name
 from bss_cli.io.matching import ItemFiles, SourceFile
 from bss_cli.io.tracks import open_mixture, open_tracks, reported_channels
 from bss_cli.options.evaluate import CompareOptions, ScoreOptions
@@ -29,18 +28,18 @@ def score_files(files: ItemFiles, options: CompareOptions, progress: Progress = 
 
 def score_stems(
     name: str,
-    references: Sequence[Path],
+    references: Sequence[SourceFile | Path],
     stems: Sequence[Path],
     channels: Sequence[int | None],
     mixture: Sequence[Path],
     options: ScoreOptions,
 ) -> Item:
-    """Score a separation's stems, which may still be under other names, each on the channel that it stands for."""
-    check_counts(len(references), len(stems))
-    labelled = [SourceFile(path, source_name(k), Path(source_name(k)).stem) for k, path in enumerate(stems, 1)]
+    """Score a separation's stems against what `references_for` found, each on the channel that it stands for."""
+    files = [SourceFile.named(file) if isinstance(file, Path) else file for file in references]
+    check_counts(len(files), len(stems))
     with ExitStack() as stack:
-        true = list(open_tracks([SourceFile.named(path) for path in references], stack))
-        opened = zip(open_tracks(labelled, stack), channels, strict=True)
+        true = list(open_tracks(files, stack))
+        opened = zip(open_tracks([SourceFile.named(path) for path in stems], stack), channels, strict=True)
         found = [replace(track, origin=track.label, channel=channel) for track, channel in opened]
         settings = CompareOptions(metric=options.metric, taps=options.taps)
         return compare(name, true, found, open_mixture(mixture, stack), settings)
