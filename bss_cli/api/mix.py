@@ -13,6 +13,7 @@ from bss_cli.core.mixing.scene import compose
 from bss_cli.core.mixing.sources import Source
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording
+from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import OptionError
 from bss_cli.options.declare import listed, refuse_unknown
 from bss_cli.options.mix import MixOptions
@@ -26,6 +27,8 @@ class Mixture:
     references: Array = field(repr=False)  # (sources, mics, samples)
     sources: Array = field(repr=False)  # (sources, samples): dry, with the gain and length used
     filters: Array = field(repr=False)  # (mics, sources, taps)
+    background: Array | None = field(repr=False)  # (mics, samples): all the noise, if `noise` was given
+    turns: list[Turn] | None = field(repr=False)  # who spoke when, if the sources take turns
     rate: int
     recipe: dict[str, Any]  # the options with every draw and the gain: as keywords, they repeat the mixture
     notes: list[str]
@@ -37,38 +40,55 @@ def mix(
     *,
     filters: ArrayLike | None = None,
     source_rates: int | Sequence[int] | None = None,
+    noise: ArrayLike | None = None,
     **options: Any,
 ) -> Mixture:
     """Mix `(sources, samples)`, or a list of signals of any lengths, with the options of `bss mix` as keywords.
 
     `rate` is the mixture's, and the sources' unless `source_rates` gives theirs. `filters` is
-    `(mics, sources, taps)`, for `mixing="measured"`.
+    `(mics, sources, taps)`, for `mixing="measured"`. `noise` is `(samples,)` at `rate`, and is made diffuse.
     """
-    refuse_unknown(options, [*MixOptions.declared(), "filters", "source_rates"])
+    refuse_unknown(options, [*MixOptions.declared(), "filters", "source_rates", "noise"])
     checked = MixOptions(rate=as_rate(rate), **options)
     checked.check_filters(given=filters is not None)
     measured = None if filters is None else as_audio(filters, "filters", "mics", "sources", "taps")
+    signals = _sources(sources, rate if source_rates is None else source_rates)
+    recorded = None if noise is None else _source("noise", noise, rate)
     with using_threads(1):
-        scene, notes = compose(_sources(sources, rate if source_rates is None else source_rates), checked, measured)
+        scene, notes = compose(signals, checked, measured, recorded)
         (mics, count, _), samples = scene.filters.shape, scene.sources.recording.samples
         mixture, dry = np.empty((mics, samples), np.float32), np.empty((count, samples), np.float32)
         references = np.empty((count, mics, samples), np.float32)
+        background = None if noise is None else np.empty_like(mixture)
         for block in scene.blocks():
             mixture[:, block.span], dry[:, block.span] = block.mixture, block.sources
             references[..., block.span] = block.images
+            if background is not None:
+                background[:, block.span] = block.background
     recipe = {key: value for key, value in scene.recipe.given().items() if key != "rate"}
-    return Mixture(mixture, references, dry, scene.filters.astype(np.float32), as_rate(rate), recipe, notes)
+    return Mixture(
+        mixture=mixture,
+        references=references,
+        sources=dry,
+        filters=scene.filters.astype(np.float32),
+        background=background,
+        turns=scene.sources.turns,
+        rate=as_rate(rate),
+        recipe=recipe,
+        notes=notes,
+    )
 
 
 def _sources(sources: Any, rates: Any) -> list[Source]:
     if isinstance(sources, list | tuple) and sources and all(isinstance(row, np.ndarray) for row in sources):
-        signals = [as_audio(row, f"source {k}", "samples") for k, row in enumerate(sources, 1)]
+        signals = list(sources)
     else:
         signals = list(as_audio(sources, "sources", "sources", "samples"))
     each = listed(rates) if np.ndim(rates) else [rates] * len(signals)
     if len(each) != len(signals):
         raise OptionError("source_rates", f"has {len(each)} rates for {len(signals)} sources")
-    return [
-        Source(f"source {k}", ArrayRecording(signal[None], as_rate(rate)))
-        for k, (signal, rate) in enumerate(zip(signals, each, strict=True), 1)
-    ]
+    return [_source(f"source {k}", *pair) for k, pair in enumerate(zip(signals, each, strict=True), 1)]
+
+
+def _source(name: str, signal: ArrayLike, rate: int) -> Source:
+    return Source(name, ArrayRecording(as_audio(signal, name, "samples")[None], as_rate(rate)))

@@ -24,17 +24,19 @@ SHOWN_NOTES = 5  # of a data set, whose every mixture may have some
 def mix(**flags: Any) -> None:
     """Mix clean sources, and write the mixture, references, dry sources, filters and a recipe that repeats it.
 
-    A range such as 10..30 is drawn from the seed. Levels, angles, starts, SNR, RT60 and lengths in a room take one.
+    A range such as 10..30 is drawn from the seed. Levels, angles, times, SNRs and lengths in a room take one.
 
     \b
     Examples:
       bss mix a.wav b.wav c.wav --mics 2 --mixing fir --name talk
       bss mix a.wav b.wav --mixing room --rt60 0.4 --levels 0,-6 --snr 30
+      bss mix a.wav b.wav --mixing room --turns 2..8 --sway 0.02 --noise fan.wav
       bss mix speech/ --count 50 --sources 2 --levels -3..3 --duration 8
     """
     with given_values(DECLARED, flags) as values:
         options, files = MixOptions.pick(values), MixFileOptions.pick(values)
         options.check_filters(given=files.filters is not None)
+        options = options.with_noise(given=bool(files.noise))
         if files.count:
             options.check_sources(files.sources or DRAWN_SOURCES)
         elif not any(map(os.path.isdir, files.inputs)):

@@ -20,13 +20,15 @@ from bss_cli.io.layout import source_files, source_name
 from bss_cli.io.recipes import is_recipe
 
 PER_SOURCE = ("references", "sources", "filters")
-FOLDERS = ("mixtures", "recipes", *PER_SOURCE)
 
 
 @dataclass(frozen=True)
 class MixtureFiles:
     output: Path
     name: str
+    has_turns: bool = False
+    has_background: bool = False
+    recorders: int = 0
 
     @property
     def mixture(self) -> Path:
@@ -36,25 +38,42 @@ class MixtureFiles:
     def recipe(self) -> Path:
         return self.output / "recipes" / f"{self.name}.yaml"
 
+    @property
+    def turns(self) -> Path:
+        return self.output / "turns" / f"{self.name}.rttm"
+
+    @property
+    def background(self) -> Path:
+        return self.output / "backgrounds" / f"{self.name}.wav"
+
+    @property
+    def tracks(self) -> list[Path]:
+        return [self.output / "tracks" / self.name / f"mic_{k + 1}.wav" for k in range(self.recorders)]
+
     def per_source(self, kind: str, sources: int) -> list[Path]:
         return [self.output / kind / self.name / source_name(k + 1) for k in range(sources)]
 
     def all(self, sources: int) -> list[Path]:
         """In the order of their arrival."""
-        return [self.recipe, *(path for kind in PER_SOURCE for path in self.per_source(kind, sources)), self.mixture]
+        paths = [path for kind in PER_SOURCE for path in self.per_source(kind, sources)] + self.tracks
+        if self.has_turns:
+            paths.append(self.turns)
+        if self.has_background:
+            paths.append(self.background)
+        return [self.recipe, *paths, self.mixture]
 
     def earlier(self) -> list[Path]:
         """What an earlier run wrote under this name. Refuses a name that someone else's files have."""
-        folders = [self.output / kind / self.name for kind in PER_SOURCE]
-        for folder in (self.output, *(self.output / kind for kind in FOLDERS), *folders):
+        folders = [self.output / kind / self.name for kind in (*PER_SOURCE, "tracks")]
+        for folder in (self.output, *(parent for path in self.all(1) for parent in (path.parent.parent, path.parent))):
             if os.path.lexists(folder) and not folder.is_dir():
                 raise UsageError(f"{folder} is not a folder; choose another --output")
-        named = [path for path in (self.mixture, self.recipe) if os.path.lexists(path)]
+        named = [path for path in (self.mixture, self.recipe, self.turns, self.background) if os.path.lexists(path)]
         stems = [path for folder in folders for path in source_files(folder)]
         if (named or stems) and not is_recipe(self.recipe):
             first = (named or stems)[0]
             raise UsageError(f"{first} was not written by bss mix, so it stays; choose another --name or --output")
-        return named + [path for path in stems if re.fullmatch(r"source_\d+\.wav", path.name)]
+        return named + [path for path in stems if re.fullmatch(r"(source|mic)_\d+\.wav", path.name)]
 
     @contextmanager
     def staged(self, sources: int) -> Iterator[Callable[[Path], Path]]:
@@ -62,7 +81,8 @@ class MixtureFiles:
         # A stage in each folder, since a rename cannot cross file systems. It is named after the mixture, so that
         # what a killed run left can be found, and holds a folder a run, so that two runs never share a file.
         hidden = f".{hashlib.sha256(os.fsencode(self.name)).hexdigest()[:16]}{PARTIAL}"
-        stages, run = {kind: self.output / kind / hidden for kind in FOLDERS}, os.urandom(6).hex()
+        kinds = {path.relative_to(self.output).parts[0] for path in self.all(sources)}
+        stages, run = {kind: self.output / kind / hidden for kind in kinds}, os.urandom(6).hex()
 
         def place(path: Path) -> Path:
             return stages[path.parts[len(self.output.parts)]] / run / path.name

@@ -1,7 +1,7 @@
 """A recipe: the config that `bss mix` writes beside a mixture, which repeats it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,22 @@ from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from bss_cli.options.mix import RECIPE_FORMAT, MixOptions
+from bss_cli.options.shapes import Range
 
 HEADER = "# Written by bss mix. `bss mix -c` on this file gives the same audio again."
 
 
 def recipe_text(
-    path: Path, name: str, inputs: Sequence[Path], filters: Path | None, settled: MixOptions, fingerprint: str
+    path: Path, name: str, inputs: Sequence[Path], links: Mapping[str, Path], settled: MixOptions, fingerprint: str
 ) -> str:
+    """The recipe to be saved at `path`. `links` holds the other keys that name a file or folder."""
     folder = Path(os.path.realpath(path.parent))
     values: dict[str, Any] = {
         "format": RECIPE_FORMAT,
         "name": _quoted(name),
         "inputs": [_link(p, folder) for p in inputs],
     }
-    if filters:
-        values["filters"] = _link(filters, folder)
+    values |= {key: _link(linked, folder) for key, linked in links.items()}
     values |= {key.replace("_", "-"): _rows(value) for key, value in settled.given().items()}
     yaml, text = YAML(pure=True), StringIO()
     yaml.width = 100_000
@@ -67,7 +68,9 @@ def _quoted(text: str) -> str:
 
 
 def _rows(value: Any) -> Any:
-    """Tuples of numbers as lists on one line."""
+    """Tuples of numbers as lists on one line, and ranges as they are typed."""
+    if isinstance(value, Range):
+        return repr(value)
     if not isinstance(value, tuple):
         return value
     if isinstance(value[0], tuple):

@@ -1,6 +1,7 @@
 """One mixture, from files to files."""
 
 import hashlib
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -9,12 +10,14 @@ from pathlib import Path
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.mixing.scene import Scene, compose
 from bss_cli.core.mixing.sources import Source, mixing_rate
-from bss_cli.core.runtime.progress import Progress
+from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, AudioWriter, read_filters, write_together
 from bss_cli.io.files import digests
 from bss_cli.io.mixtures import MixtureFiles
 from bss_cli.io.recipes import has_fingerprint, recipe_text
+from bss_cli.io.reports.tables import counted
+from bss_cli.io.turns import rttm_text
 from bss_cli.options.mix import MixOptions
 
 
@@ -22,6 +25,7 @@ from bss_cli.options.mix import MixOptions
 class MixJob:
     inputs: Sequence[Path]
     filters: Sequence[Path]
+    noise: Path | None
     settled: MixOptions
     files: MixtureFiles
     resume: bool
@@ -41,19 +45,27 @@ def run_mix(job: MixJob, progress: Progress) -> Mixed:
     with ExitStack() as stack:
         sources = [Source(str(path), stack.enter_context(AudioFile(path))) for path in job.inputs]
         measured = _measured(job.filters, mixing_rate(sources, job.settled)) if job.filters else None
-        scene, notes = compose(sources, job.settled, measured, lambda done: progress(done / 2))
+        noise = Source(str(job.noise), stack.enter_context(AudioFile(job.noise))) if job.noise else None
+        scene, notes = compose(sources, job.settled, measured, noise, part_of(progress, 0, 0.5))
         with files.staged(count) as place:
-            _write_audio(scene, files, place, lambda done: progress((1 + done) / 2))
-            filters = job.filters[0].parent if job.filters else None
-            text = recipe_text(files.recipe, files.name, job.inputs, filters, scene.recipe, fingerprint)
+            _write_audio(scene, files, place, part_of(progress, 0.5, 1))
+            if scene.sources.turns is not None:
+                names = [path.stem for path in files.per_source("references", count)]
+                place(files.turns).write_bytes(os.fsencode(rttm_text(scene.sources.turns, names, files.name)))
+            text = recipe_text(files.recipe, files.name, job.inputs, _links(job), scene.recipe, fingerprint)
             place(files.recipe).write_bytes(text.encode())
     return Mixed(_summary(scene), notes)
 
 
 def _fingerprint(job: MixJob) -> str:
     """The same for two jobs that give the same audio."""
-    decisive = [job.settled.given(), [digests(path) for path in (*job.inputs, *job.filters)]]
+    decisive = [job.settled.given(), [digests(path) for path in (*job.inputs, *job.filters, job.noise) if path]]
     return hashlib.sha256(repr(decisive).encode()).hexdigest()[:16]
+
+
+def _links(job: MixJob) -> dict[str, Path]:
+    links = {"filters": job.filters[0].parent if job.filters else None, "noise": job.noise}
+    return {key: path for key, path in links.items() if path}
 
 
 def _measured(paths: Sequence[Path], rate: int) -> Array:
@@ -78,13 +90,16 @@ def _write_audio(scene: Scene, files: MixtureFiles, place: Callable[[Path], Path
         mixture = writer(files.mixture, mics)
         references = [writer(path, mics) for path in files.per_source("references", count)]
         dry = [writer(path, 1) for path in files.per_source("sources", count)]
+        background = writer(files.background, mics) if files.has_background else None
         for block in scene.blocks(progress):
             write_together([mixture, *references, *dry], [block.mixture, *block.images, *block.sources[:, None]])
+            if background:
+                background.write(block.background)
 
 
 def _summary(scene: Scene) -> str:
     recording, (mics, count, _) = scene.sources.recording, scene.filters.shape
     return (
-        f"{count} source{'s' * (count > 1)} on {mics} mic{'s' * (mics > 1)}, {scene.recipe.mixing} mixing, "
+        f"{counted(count, 'source')} on {counted(mics, 'mic')}, {scene.recipe.mixing} mixing, "
         f"{recording.seconds:.2f} s at {recording.rate} Hz"
     )

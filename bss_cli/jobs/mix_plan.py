@@ -11,7 +11,7 @@ from bss_cli.errors import InputError, OptionError, UsageError
 from bss_cli.io.layout import find_audio, is_folder, sources_for
 from bss_cli.io.mixtures import MixtureFiles
 from bss_cli.jobs.mix import MixJob
-from bss_cli.options.limits import MAX_SOURCES
+from bss_cli.options.limits import MAX_SOURCES, over_limit
 from bss_cli.options.mix import DRAWN_SOURCES, MixFileOptions, MixOptions
 
 Draw = tuple[str, list[Path], MixOptions]  # a mixture's name, sources and options
@@ -30,23 +30,28 @@ def plan_mixtures(options: MixOptions, files: MixFileOptions) -> tuple[list[MixJ
             notes.append(f"{spare} and any after it are from an earlier, larger set, and stay as they are")
         draws = _draws(talkers, options, files)
     elif len(inputs) > MAX_SOURCES:
-        raise UsageError(f"{len(inputs)} files is over the limit of {MAX_SOURCES} sources; to draw some, add --count")
+        raise UsageError(over_limit(f"{len(inputs)} files", f"{MAX_SOURCES} sources", "to draw some, add --count"))
     elif files.sources not in (None, len(inputs)):
         raise OptionError(
             "sources", f"is {files.sources}, but there are {len(inputs)} files; to draw some, add --count"
         )
-    jobs = [
-        MixJob(
-            paths,
-            sources_for(files.filters, Path(name)) if files.filters else [],
-            settle(drawn, len(paths)),
-            MixtureFiles(files.output, name),
-            files.resume,
-        )
-        for name, paths, drawn in draws
-    ]
-    _refuse_collisions(jobs, {*inputs, *(path for job in jobs for path in job.filters)}, files)
+    noises = [path for given in files.noise for path in _audio_in(given, files.output)]
+    jobs = [_job(draw, noises, files) for draw in draws]
+    _refuse_collisions(jobs, {*inputs, *noises, *(path for job in jobs for path in job.filters)}, files)
     return jobs, notes
+
+
+def _job(draw: Draw, noises: Sequence[Path], files: MixFileOptions) -> MixJob:
+    name, inputs, options = draw
+    settled = settle(options, len(inputs))
+    return MixJob(
+        inputs=inputs,
+        filters=sources_for(files.filters, Path(name)) if files.filters else [],
+        noise=noises[int(stream(settled.seed, "noise file").integers(len(noises)))] if noises else None,
+        settled=settled,
+        files=MixtureFiles(files.output, name, has_turns=bool(settled.turns), has_background=bool(noises)),
+        resume=files.resume,
+    )
 
 
 def _audio_in(path: Path, output: Path) -> list[Path]:

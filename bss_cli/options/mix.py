@@ -1,14 +1,14 @@
 """The options of `mix`: those that decide the audio, and those that name its files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from bss_cli.errors import OptionError, UsageError
 from bss_cli.options.declare import Options, number, option, shown, text
-from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_ROOM_SOURCES, MAX_SOURCES
-from bss_cli.options.shapes import Range, Table, number_or_range, per_source, size, table
+from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_ROOM_SOURCES, MAX_SOURCES, over_limit
+from bss_cli.options.shapes import Range, Table, number_or_range, one_per, size, table
 
 RECIPE_FORMAT = 1
 MAX_SECONDS = 7 * 24 * 3600
@@ -17,6 +17,8 @@ TAPS = 11
 RT60 = 0.3
 ROOM = (6.0, 5.0, 3.0)
 SPACING = 0.1
+GAPS = Range(-0.5, 1.0)
+NOISE_SNR = 10.0
 
 # What each kind of mixing takes.
 KINDS = {
@@ -24,7 +26,7 @@ KINDS = {
     "panned": ("angles",),
     "fir": ("taps",),
     "measured": (),
-    "room": ("rt60", "room", "spacing", "distance", "close_mics", "source_positions", "mic_positions"),
+    "room": ("rt60", "room", "spacing", "distance", "close_mics", "source_positions", "mic_positions", "sway"),
 }
 RIVALS = (
     ("spacing", "mic_positions"),
@@ -38,16 +40,16 @@ RIVALS = (
 class MixOptions(Options):
     mixing: str = option("matrix", "How the sources reach the mics.", choices=tuple(KINDS))
     mics: int | None = option(
-        None, "Number of mics. Default: one a source, or 2 if panned.", metavar="M", low=1, high=MAX_CHANNELS
+        None, "Number of mics. Default: one per source, or 2 if panned.", metavar="M", low=1, high=MAX_CHANNELS
     )
     matrix: Table | None = option(
-        None, "matrix: a row a mic, as in '1,0.5;0.3,1'. Default: drawn.", metavar="ROWS", parse=table(-1e6, 1e6)
+        None, "matrix: one row per mic, as in '1,0.5;0.3,1'. Default: drawn.", metavar="ROWS", parse=table(-1e6, 1e6)
     )
     angles: tuple[float, ...] | Range | None = option(
         None,
-        "panned: degrees a source; 0 is left, 90 right, under 0 opposite phase. Default: drawn.",
+        "panned: degrees per source; 0 is left, 90 right, under 0 opposite phase. Default: drawn.",
         metavar="DEG,...",
-        parse=per_source(-90, 180),
+        parse=one_per("source", -90, 180),
     )
     taps: int | None = option(
         None, f"fir: length of the random filters. Default: {TAPS}.", metavar="N", low=1, high=65_536
@@ -76,13 +78,46 @@ class MixOptions(Options):
     )
     mic_positions: Table | None = option(None, "room: the same for mics.", metavar="ROWS", parse=table(0, 100, width=3))
     levels: tuple[float, ...] | Range | None = option(
-        None, "Level of each source, as in 0,-6. Default: equal power.", metavar="DB,...", parse=per_source(-120, 120)
+        None,
+        "Level of each source, as in 0,-6. Default: equal power.",
+        metavar="DB,...",
+        parse=one_per("source", -120, 120),
     )
     starts: tuple[float, ...] | Range | None = option(
-        None, "Seconds to skip at the start of each source.", metavar="S,...", parse=per_source(0, MAX_SECONDS)
+        None, "Seconds to skip at the start of each source.", metavar="S,...", parse=one_per("source", 0, MAX_SECONDS)
     )
     snr: float | Range | None = option(
         None, "Add white sensor noise this far under the mixture.", metavar="DB", parse=number_or_range(-60, 200)
+    )
+    noise_snr: float | Range | None = option(
+        None,
+        f"How far the --noise lies under the sources. Default: {NOISE_SNR:g}.",
+        metavar="DB",
+        parse=number_or_range(-60, 200),
+    )
+    turns: float | Range | None = option(
+        None,
+        "Let the sources take turns of this length, as in 2..8, and write who spoke when.",
+        metavar="S",
+        parse=number_or_range(0.2, 120),
+    )
+    gaps: float | Range | None = option(
+        None,
+        f"turns: seconds from the end of a turn to the next; under 0, they overlap. Default: {GAPS}.",
+        metavar="S",
+        parse=number_or_range(-60, 3600),
+    )
+    shares: tuple[float, ...] | Range | None = option(
+        None,
+        "turns: how much each source talks, as in 3,1,1. Default: equal shares.",
+        metavar="X,...",
+        parse=one_per("source", 1e-4, 1e4),
+    )
+    sway: float | Range | None = option(
+        None,
+        "turns, room: metres that a talker strays from their seat between turns, as in 0.02.",
+        metavar="M",
+        parse=number_or_range(0, 1),
     )
     rate: int | None = option(
         None, "Sample rate. Default: the highest among the sources.", metavar="HZ", low=1000, high=MAX_RATE
@@ -102,6 +137,9 @@ class MixOptions(Options):
             for name in names:
                 if name in given and kind != self.mixing:
                     raise OptionError(name, f"is for --mixing {kind}, not {self.mixing}")
+        for name in ("gaps", "shares", "sway"):
+            if name in given and "turns" not in given:
+                raise OptionError(name, "needs --turns, as in --turns 2..8")
         for name, rival in RIVALS:
             if {name, rival} <= given:
                 raise OptionError(name, f"does not go with {rival.replace('_', '-')}; give one of them")
@@ -115,18 +153,27 @@ class MixOptions(Options):
         if not given and self.mixing == "measured":
             raise OptionError("mixing", "measured needs --filters")
 
+    def with_noise(self, given: bool) -> Self:
+        """These options with a `noise_snr` exactly if there is a noise."""
+        if self.noise_snr is None:
+            return replace(self, noise_snr=NOISE_SNR) if given else self
+        if not given:
+            raise OptionError("noise_snr", "needs --noise; for white sensor noise, give --snr")
+        return self
+
     def check_sources(self, sources: int) -> None:
         """Refuse what does not suit this many sources."""
-        limit, where = (MAX_ROOM_SOURCES, " in a room") if self.mixing == "room" else (MAX_SOURCES, "")
+        crowded = self.mixing == "room" and self.turns is None
+        limit, where = (MAX_ROOM_SOURCES, " in a room, unless they take --turns") if crowded else (MAX_SOURCES, "")
         if sources > limit:
-            raise UsageError(f"{sources} sources in one mixture is over the limit of {limit}{where}")
-        for name in ("angles", "levels", "starts", "source_positions"):
+            raise UsageError(over_limit(f"{sources} sources in one mixture", f"{limit}{where}"))
+        for name in ("angles", "levels", "starts", "shares", "source_positions"):
             if isinstance(values := getattr(self, name), tuple) and len(values) != sources:
                 raise OptionError(
                     name, f"has {len(values)} for {sources} sources; give one each, decimals with a point"
                 )
         if self.matrix and len(self.matrix[0]) != sources:
-            raise OptionError("matrix", f"has {len(self.matrix[0])} columns for {sources} sources; a row is a mic")
+            raise OptionError("matrix", f"has {len(self.matrix[0])} columns for {sources} sources; each row is a mic")
         self.mic_count(sources)
 
     def mic_count(self, sources: int) -> int:
@@ -139,7 +186,7 @@ class MixOptions(Options):
         }
         name, count = max(settled.items(), key=lambda item: item[1])
         if count > MAX_CHANNELS:
-            raise OptionError(name, f"{count} mics is over the limit of {MAX_CHANNELS}")
+            raise OptionError(name, over_limit(f"{count} mics", MAX_CHANNELS))
         if count and self.mics not in (None, count):
             raise OptionError("mics", f"is {self.mics}, but {name.replace('_', '-')} makes it {count}")
         return count or self.mics or sources
@@ -161,7 +208,12 @@ def _recipe_format(value: Any) -> int:
 @dataclass(frozen=True)
 class MixFileOptions(Options):
     inputs: tuple[Path, ...] = option((), "Audio files, or folders of them.", positional=True)
-    filters: Path | None = option(None, "measured: impulse responses, a file a source, a channel a mic.", metavar="DIR")
+    filters: Path | None = option(
+        None, "measured: impulse responses, one file per source, one channel per mic.", metavar="DIR"
+    )
+    noise: tuple[Path, ...] = option(
+        (), "Add diffuse noise that sounds like this file. Of several, or a folder, one is drawn.", metavar="PATH"
+    )
     count: int | None = option(None, "Draw this many mixtures from the inputs.", metavar="N", low=1, high=1_000_000)
     sources: int | None = option(
         None,

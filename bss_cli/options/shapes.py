@@ -17,8 +17,13 @@ class Range:
     low: float
     high: float
 
+    @classmethod
+    def of(cls, value: "float | Range") -> "Range":
+        """A number as the range that holds it alone."""
+        return value if isinstance(value, Range) else cls(value, value)
+
     def __repr__(self) -> str:
-        return f"{self.low:g}..{self.high:g}"
+        return "..".join(str(end).removesuffix(".0") for end in (self.low, self.high))
 
 
 def number_or_range(low: float, high: float) -> Callable[[Any], float | Range]:
@@ -39,8 +44,8 @@ def number_or_range(low: float, high: float) -> Callable[[Any], float | Range]:
     return parse
 
 
-def per_source(low: float, high: float) -> Callable[[Any], tuple[float, ...] | Range]:
-    """A number a source, or one range for all. Never both, since `0..2,5` may mean 0 to 2.5."""
+def one_per(what: str, low: float, high: float) -> Callable[[Any], tuple[float, ...] | Range]:
+    """A number per source or mic, or one range for all. Never both, since `0..2,5` may mean 0 to 2.5."""
     one = number_or_range(low, high)
 
     def parse(value: Any) -> tuple[float, ...] | Range:
@@ -49,7 +54,7 @@ def per_source(low: float, high: float) -> Callable[[Any], tuple[float, ...] | R
             return parts[0]
         numbers = tuple(part for part in parts if not isinstance(part, Range))
         if len(numbers) < len(parts):
-            raise ValueError("takes a number for each source, or one range for all (write decimals with a point)")
+            raise ValueError(f"takes a number for each {what}, or one range for all (write decimals with a point)")
         return numbers
 
     return parse

@@ -51,6 +51,7 @@ def test_the_layout(bss):
         "--mixing fir --taps 5 --mics 2 --rate 11025 --duration 0.7 --name null",
         "--mixing measured --filters bank/filters",
         "--mixing room --rt60 0.1..0.2 --room 4..6,4,3 --close-mics --name 2024-01-31",
+        "--mixing room --rt60 0.1 --mics 2 --turns 0.2..0.3123456789 --duration 3 --sway 0..0.1 --noise bank/sources",
     ],
 )
 def test_the_recipe_gives_the_same_bytes_from_another_folder(bss, words, monkeypatch):
@@ -62,6 +63,19 @@ def test_the_recipe_gives_the_same_bytes_from_another_folder(bss, words, monkeyp
     first, again = tree("../data"), tree("../again")
     assert first.pop(key := f"recipes/{recipe.name}").splitlines()[2:] == again.pop(key).splitlines()[2:]
     assert first == again
+
+
+def test_turns_and_noise_have_files_of_their_own_until_a_plain_mixture_replaces_them(bss):
+    words = ["mix", *ABC, "--name", "a talk", "--turns", 0.3, "--gaps", 0, "--noise", "c.wav", "--resume"]
+    bss(*words)
+    rows = [line.split() for line in Path("data/turns/a talk.rttm").read_text().splitlines()]
+    assert {(row[1], row[7]) for row in rows} == {("a_talk", f"source_{k}") for k in (1, 2, 3)}
+    parts = [sf.read(path)[0] for path in ("data/backgrounds/a talk.wav", *Path("data/references/a talk").iterdir())]
+    np.testing.assert_allclose(sum(parts), sf.read("data/mixtures/a talk.wav")[0], atol=1e-6)
+    assert "already complete" in bss(*words).stdout
+    assert "is an input" in bss(*words, "--noise", "data/backgrounds", code=2).stderr
+    bss("mix", *ABC, "--name", "a talk", "--overwrite")
+    assert not tree("data/turns") and not tree("data/backgrounds")
 
 
 @pytest.mark.parametrize("name", ["Zoë's [take] 2.1", "会議 #1: a", "~x", "1e3", "*&!%", " a ", "a\x85\u2028b"])
@@ -229,7 +243,8 @@ def test_an_interrupted_run_leaves_the_earlier_mixture_and_the_next_tidies_up(bs
     assert tree("data") == before
 
 
-def test_memory_does_not_grow_with_length(bss, monkeypatch):
+@pytest.mark.parametrize("words", ["", "--turns 0.5..1 --noise long.wav"])
+def test_memory_does_not_grow_with_length(bss, monkeypatch, words):
     monkeypatch.setattr(scene, "BLOCK_VALUES", 1 << 15)
     monkeypatch.setattr(sources, "BLOCK", 1 << 13)
     monkeypatch.setattr(sources, "HELD", 0)
@@ -238,7 +253,7 @@ def test_memory_does_not_grow_with_length(bss, monkeypatch):
     for seconds in (4, 4, 40):  # the first run only loads the modules
         sf.write("long.wav", voices(1, seconds)[0], 22_050)
         tracemalloc.start()
-        bss("mix", "long.wav", "a.wav", "--rate", RATE, "--mixing", "fir", "--snr", 20, "--overwrite")
+        bss("mix", "long.wav", "a.wav", "--rate", RATE, "--mixing", "fir", "--snr", 20, "--overwrite", *words.split())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]

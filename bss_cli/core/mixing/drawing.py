@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.errors import OptionError
-from bss_cli.options.mix import ROOM, RT60, SPACING, TAPS, MixOptions
+from bss_cli.options.mix import GAPS, ROOM, RT60, SPACING, TAPS, MixOptions
 from bss_cli.options.shapes import Range
 
 DECIMALS = 4
@@ -22,14 +22,22 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 
 
 def settle(options: MixOptions, sources: int) -> MixOptions:
-    """Options for the same mixture with no range and no open choice. Settling them again changes nothing."""
+    """Options for the same mixture with no open choice. Settling them again changes nothing.
+
+    Only `turns` and `gaps` stay ranges, since they are drawn anew for each turn.
+    """
     options.check_sources(sources)
     mics, seed = options.mic_count(sources), options.seed
     drawn: dict[str, Any] = {
         "levels": _draw(options.levels or (0.0,) * sources, stream(seed, "levels"), sources),
         "starts": _draw(options.starts, stream(seed, "starts"), sources),
         "snr": _draw(options.snr, stream(seed, "snr")),
+        "noise_snr": _draw(options.noise_snr, stream(seed, "noise snr")),
+        "shares": _draw(options.shares, stream(seed, "shares"), sources),
+        "sway": _draw(options.sway, stream(seed, "sway")),
     }
+    if options.turns and options.gaps is None:
+        drawn["gaps"] = GAPS
     match options.mixing:
         case "matrix":
             drawn["matrix"] = options.matrix or _matrix(mics, sources, stream(seed, "matrix"))
@@ -41,6 +49,13 @@ def settle(options: MixOptions, sources: int) -> MixOptions:
         case "room":
             drawn |= _room(options, mics, sources) | {"spacing": None, "distance": None, "close_mics": False}
     return replace(options, **drawn)
+
+
+def swayed_positions(settled: MixOptions, place: int) -> Array:
+    """`(sources, 3)`: each seat, moved along each axis by a Gaussian whose deviation is the sway."""
+    seats, size = np.array(settled.source_positions), np.array(settled.room)
+    moves = np.array(settled.sway) * stream(settled.seed, f"place {place}").standard_normal(seats.shape)
+    return np.clip(seats + moves, CLEARANCE, size - CLEARANCE)
 
 
 def _draw(value: Any, rng: np.random.Generator, count: int | None = None) -> Any:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.mixing.drawing import stream
+from bss_cli.core.mixing.conversation import PLACES
+from bss_cli.core.mixing.drawing import stream, swayed_positions
 from bss_cli.core.mixing.rooms import room_filters
 from bss_cli.errors import InputError
-from bss_cli.options.limits import MAX_CHANNELS
+from bss_cli.options.limits import MAX_CHANNELS, over_limit
 from bss_cli.options.mix import MixOptions
 
 
@@ -19,6 +20,12 @@ def make_filters(settled: MixOptions, sources: int, rate: int, measured: Array |
     return filters
 
 
+def swayed_filters(settled: MixOptions, rate: int) -> list[Array]:
+    """The filters from each place that the talkers sway to, other than their seats."""
+    places = range(1, PLACES) if settled.sway else ()
+    return [_in_room(settled, swayed_positions(settled, place), rate) for place in places]
+
+
 def _drawn(settled: MixOptions, sources: int, rate: int) -> Array:
     match settled.mixing:
         case "matrix":
@@ -29,8 +36,12 @@ def _drawn(settled: MixOptions, sources: int, rate: int) -> Array:
         case "fir":
             taps = stream(settled.seed, "fir").standard_normal((settled.mic_count(sources), sources, settled.taps or 0))
             return taps / np.linalg.norm(taps, axis=-1, keepdims=True)
-    places = np.array(settled.source_positions), np.array(settled.mic_positions)
-    return room_filters(np.array(settled.room), np.array(settled.rt60).item(), *places, rate)
+    return _in_room(settled, np.array(settled.source_positions), rate)
+
+
+def _in_room(settled: MixOptions, sources: Array, rate: int) -> Array:
+    size, rt60, mics = np.array(settled.room), np.array(settled.rt60).item(), np.array(settled.mic_positions)
+    return room_filters(size, rt60, sources, mics, rate)
 
 
 def _checked(filters: Array, mics: int | None, sources: int) -> Array:
@@ -39,7 +50,7 @@ def _checked(filters: Array, mics: int | None, sources: int) -> Array:
     if mics not in (None, len(filters)):
         raise InputError(f"the filters are for {len(filters)} mics, but --mics is {mics}")
     if len(filters) > MAX_CHANNELS:
-        raise InputError(f"filters for {len(filters)} mics is over the limit of {MAX_CHANNELS}")
+        raise InputError(over_limit(f"filters for {len(filters)} mics", MAX_CHANNELS))
     if not np.isfinite(filters).all():
         raise InputError("the filters hold NaN or infinity")
     return filters

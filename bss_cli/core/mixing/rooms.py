@@ -4,8 +4,9 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.errors import OptionError, needs_extra
+from bss_cli.options.limits import over_limit
 
-SOUND = 343.0  # metres a second
+SOUND = 343.0  # metres per second
 MAX_ORDER = 150  # the image sources, and the memory, grow with its cube
 
 
@@ -35,7 +36,7 @@ def walls(size: Array, rt60: float) -> tuple[float, int]:
     order = int(np.log(1e6) / loss) + 1
     if order > MAX_ORDER:
         longest = rt60 * MAX_ORDER / (order + 1)
-        raise OptionError("rt60", f"{rt60:g} s is over the limit of {longest:.2f} s for this room; enlarge --room")
+        raise OptionError("rt60", over_limit(f"{rt60:g} s", f"{longest:.2f} s for this room", "enlarge --room"))
     return float(-np.expm1(-loss)), order
 
 
@@ -48,7 +49,7 @@ def _decay_time(size: Array) -> float:
     height, azimuth = np.meshgrid(*2 * [(np.arange(24) + 0.5) / 24])
     across = np.sqrt(1 - height**2)
     directions = np.stack([across * np.cos(azimuth * np.pi / 2), across * np.sin(azimuth * np.pi / 2), height], axis=-1)
-    hits = SOUND * (directions / size).sum(axis=-1).ravel()  # walls a second
+    hits = SOUND * (directions / size).sum(axis=-1).ravel()  # walls per second
     times = np.linspace(0, 6 / hits.min(), 200)
     left = np.sum(np.exp(-np.outer(times, hits)) / hits, axis=1)
     begin, end = np.interp([5, 25], -10 * np.log10(left / left[0]), times)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.kernels.arrays import Array, ceil_div, spans
+from bss_cli.core.mixing.conversation import Schedule, Talker, audible_turns, draw_schedules
 from bss_cli.core.signal.recording import ArrayRecording, Recording, Stacked, require_finite
 from bss_cli.core.signal.resampling import Resampled
+from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import InputError
-from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE
+from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, over_limit
 from bss_cli.options.mix import MixOptions
 
 RMS = 0.05  # of a source at level 0 dB: -26 dB from full scale, the usual level of speech
@@ -25,8 +27,10 @@ class Source:
 
 @dataclass(frozen=True)
 class Aligned:
-    recording: Recording  # a channel a source
+    recording: Recording  # one channel per source
     gains: Array  # (sources,): what brings each to its level
+    schedules: list[Schedule]  # one per source, or none if all sound at once
+    turns: list[Turn] | None
     notes: list[str]
 
 
@@ -44,27 +48,90 @@ class _Excerpt(Recording):
         return block.mean(axis=0, keepdims=True)
 
 
+class Looped(Recording):
+    """A recording from sample `skip` on, which starts over whenever it ends. It has no silence around it."""
+
+    def __init__(self, recording: Recording, samples: int, skip: int = 0) -> None:
+        self.rate, self.channels, self.samples = recording.rate, recording.channels, samples
+        self._recording, self._skip = recording, skip
+
+    def read(self, start: int, stop: int) -> Array:
+        return self._read(start, stop)
+
+    def _read(self, start: int, stop: int) -> Array:
+        period = self._recording.samples
+        first = (start + self._skip) % period
+        last = first + min(stop - start, period)
+        once = np.hstack(
+            [self._recording.read(first, min(last, period)), self._recording.read(0, max(last - period, 0))]
+        )
+        return np.tile(once, ceil_div(stop - start, period))[:, : stop - start]
+
+
 def mixing_rate(sources: Sequence[Source], options: MixOptions) -> int:
     return options.rate or max(source.recording.rate for source in sources)
 
 
 def align(sources: Sequence[Source], settled: MixOptions) -> Aligned:
+    """The sources side by side: all from the start, or in turns."""
     starts = np.broadcast_to(np.array(settled.starts or 0.0), len(sources))
-    excerpts = [_excerpt(source, float(skip)) for source, skip in zip(sources, starts, strict=True)]
     rate = mixing_rate(sources, settled)
-    parts = [excerpt if excerpt.rate == rate else Resampled(excerpt, rate) for excerpt in excerpts]
-    recording: Recording = Stacked(parts)
-    if settled.duration:
-        recording.samples = max(round(settled.duration * rate), 1)
-    notes = [note for source, part in zip(sources, parts, strict=True) for note in _changes(source, part, recording)]
+    parts = [mono(source, rate, float(skip)) for source, skip in zip(sources, starts, strict=True)]
+    samples = max(round(settled.duration * rate), 1) if settled.duration else max(part.samples for part in parts)
+    if settled.turns:
+        schedules = draw_schedules(settled, len(sources), samples, rate)
+        tracks = [Talker(Looped(part, own.samples), own, samples) for part, own in zip(parts, schedules, strict=True)]
+        needed = sounding = [schedule.samples for schedule in schedules]
+    else:
+        schedules, tracks = [], []
+        needed, sounding = [samples] * len(parts), [min(part.samples, samples) for part in parts]
+    recording: Recording = Stacked(tracks or parts)
+    recording.samples = samples
     if recording.samples * recording.channels <= HELD:
         recording = ArrayRecording(recording.read(0, recording.samples), rate)
-    power = _power(recording, np.minimum([part.samples for part in parts], recording.samples))
+    power = varying_energy(recording, np.array(sounding)) / needed
     if not power.all():
-        silent = sources[int(np.argmin(power))]
-        how = "" if silent.recording.channels == 1 else ", once its channels are averaged"
-        raise InputError(f"{silent.name}: silent in the part that is used{how}, so it cannot be given a level")
-    return Aligned(recording, RMS * 10 ** (np.array(settled.levels) / 20) / np.sqrt(power), notes)
+        raise silence_error(sources[int(np.argmin(power))])
+    filling = "repeated" if settled.turns else "padded with silence"
+    notes = [note for each in zip(sources, parts, needed, strict=True) for note in changes(*each, filling)]
+    gains = RMS * 10 ** (np.array(settled.levels) / 20) / np.sqrt(power)
+    turns = audible_turns(tracks, np.sqrt(power)) if settled.turns else None
+    return Aligned(recording, gains, schedules, turns, notes)
+
+
+def mono(source: Source, rate: int, skip: float = 0) -> Recording:
+    """A source from `skip` seconds on, as one channel at `rate`."""
+    excerpt = _excerpt(source, skip)
+    return excerpt if excerpt.rate == rate else Resampled(excerpt, rate)
+
+
+def changes(source: Source, part: Recording, needed: int, filling: str) -> list[str]:
+    """Notes on how a source became `part`, and on how that is filled up to `needed` samples."""
+    channels, rate = source.recording.channels, source.recording.rate
+    made = []
+    if channels > 1:
+        made.append(f"its {channels} channels averaged to one")
+    if rate != part.rate:
+        made.append(f"resampled from {rate} to {part.rate} Hz")
+    if part.samples < needed:
+        made.append(f"{filling} from {part.seconds:.2f} to {needed / part.rate:.2f} s")
+    return [f"{source.name}: {change}" for change in made]
+
+
+def silence_error(source: Source) -> InputError:
+    how = "" if source.recording.channels == 1 else ", once its channels are averaged"
+    return InputError(f"{source.name}: silent in the part that is used{how}, so it cannot be given a level")
+
+
+def varying_energy(recording: Recording, sounding: Array | int) -> Array:
+    """Each channel's energy without its DC offset, which lasts for the `sounding` samples that are not padding."""
+    total, energy = np.zeros((2, recording.channels))
+    for start, stop in spans(recording.samples, BLOCK):
+        block = recording.read(start, stop)
+        total += block.sum(axis=1)
+        energy += np.einsum("ct,ct->c", block, block)
+    varying = energy - total**2 / sounding
+    return np.where(varying > 1e-10 * energy, varying, 0)
 
 
 def _excerpt(source: Source, skip: float) -> Recording:
@@ -72,30 +139,9 @@ def _excerpt(source: Source, skip: float) -> Recording:
     if recording.samples == 0:
         raise InputError(f"{name}: has no samples")
     if recording.rate > MAX_RATE:
-        raise InputError(f"{name}: {recording.rate} Hz is over the limit of {MAX_RATE} Hz")
+        raise InputError(over_limit(f"{name}: {recording.rate} Hz", f"{MAX_RATE} Hz"))
     if recording.channels > MAX_CHANNELS:
-        raise InputError(f"{name}: {recording.channels} channels is over the limit of {MAX_CHANNELS}")
+        raise InputError(over_limit(f"{name}: {recording.channels} channels", MAX_CHANNELS))
     if (excerpt := _Excerpt(source, skip)).samples <= 0:
         raise InputError(f"{name}: is {recording.seconds:.2f} s long, so it cannot start at {skip:g} s")
     return excerpt
-
-
-def _changes(source: Source, part: Recording, whole: Recording) -> list[str]:
-    channels, rate = source.recording.channels, source.recording.rate
-    changes = {
-        f"its {channels} channels averaged to one": channels > 1,
-        f"resampled from {rate} to {whole.rate} Hz": rate != whole.rate,
-        f"padded with silence from {part.seconds:.2f} to {whole.seconds:.2f} s": part.samples < whole.samples,
-    }
-    return [f"{source.name}: {change}" for change, made in changes.items() if made]
-
-
-def _power(recording: Recording, lengths: Array) -> Array:
-    """Each channel's mean power, padding included, leaving out the DC offset of its first `lengths` samples."""
-    total, energy = np.zeros((2, recording.channels))
-    for start, stop in spans(recording.samples, BLOCK):
-        block = recording.read(start, stop)
-        total += block.sum(axis=1)
-        energy += np.einsum("ct,ct->c", block, block)
-    varying = energy - total**2 / lengths
-    return np.where(varying > 1e-10 * energy, varying / recording.samples, 0)
