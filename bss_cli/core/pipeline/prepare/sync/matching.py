@@ -1,0 +1,113 @@
+"""Match one track with another, from the quick check to the time map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
+
+import numpy as np
+
+from bss_cli.core.pipeline.prepare.sync.clock import Section, fit_clock, weighted_quantile
+from bss_cli.core.pipeline.prepare.sync.dropouts import locate
+from bss_cli.core.pipeline.prepare.sync.in_step import is_travel, quick_check, slip_limit
+from bss_cli.core.pipeline.prepare.sync.onsets import Onsets
+from bss_cli.core.pipeline.prepare.sync.search import STRETCH, Fix, Search
+from bss_cli.core.pipeline.prepare.sync.signatures import BLOCK, Evidence, measure
+from bss_cli.core.pipeline.prepare.sync.views import RATE, Mono, low_view
+from bss_cli.core.runtime.progress import Progress, part_of
+from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.warping import Piece, TimeMap
+
+SAME_SHIFT = RATE // 50  # a block that is read this far from its lag loses little
+SEARCHED = 0.5  # of the progress bar
+MAX_SHIFT_ERROR = 2e-6  # a track that slips by less over its whole length is moved without resampling
+INVERTED_SHARE = 0.75
+DOUBT = 1.5  # seconds to each side of a section's last block, in which its dropout may lie
+
+
+class Track:
+    """A recording in the forms that matching needs."""
+
+    def __init__(self, recording: Recording, time_map: TimeMap | None = None) -> None:
+        self.mono = Mono(recording)
+        self.view = low_view(self.mono, time_map)
+        self.onsets = Onsets(self.view)
+
+
+@dataclass(frozen=True)
+class Match:
+    time_map: TimeMap | None  # from the reference's clock to the track; None if they are in step
+    seconds: float  # for how long they were found to run together
+    inverted: bool
+
+
+def match(reference: Track, track: Track, progress: Progress) -> Match | None:
+    """None if they share no sound."""
+    if evidence := quick_check(reference.view, track.view):
+        return Match(None, min(reference.view.seconds, track.view.seconds), _is_inverted(evidence))
+    fixes = Search(reference.view, track.view, (reference.onsets, track.onsets)).fixes()
+    if not fixes:
+        return None
+    drift = weighted_quantile(np.array([fix.drift for fix in fixes]), np.array([fix.score for fix in fixes]))
+    steadied = low_view(track.mono, TimeMap.linear(drift=drift))
+    evidence = measure(reference.view, steadied, _plan(fixes, drift), part_of(progress, SEARCHED, 1))
+    if not evidence.peaks.any():
+        return None
+    time_map = _time_map(reference.view, track.mono, evidence, drift)
+    return Match(time_map, len(fixes) * STRETCH / RATE, _is_inverted(evidence))
+
+
+def _is_inverted(evidence: Evidence) -> bool:
+    return bool(-evidence.peaks[evidence.peaks < 0].sum() > INVERTED_SHARE * np.abs(evidence.peaks).sum())
+
+
+def _plan(fixes: Sequence[Fix], drift: float) -> list[tuple[int, list[int]]]:
+    """For each block, the lags of the fixes around it, in a view of the track that is rid of `drift`."""
+    samples = np.array([fix.sample for fix in fixes])
+    lags = [round((fix.sample + fix.lag) / (1 + drift) - fix.sample) for fix in fixes]
+    plan = []
+    for start in range(max(int(samples[0]) - 2 * STRETCH, 0), int(samples[-1]) + 2 * STRETCH, BLOCK):
+        after, shifts = int(np.searchsorted(samples, start + BLOCK / 2)), list[int]()
+        for lag in lags[max(after - 1, 0) : after + 1]:
+            if all(abs(lag - shift) > SAME_SHIFT for shift in shifts):
+                shifts.append(lag)
+        plan.append((start, shifts))
+    return plan
+
+
+def _time_map(reference: Recording, mono: Recording, evidence: Evidence, drift: float) -> TimeMap | None:
+    """`evidence` is of a view of `mono` that is rid of `drift`."""
+    clock = fit_clock(evidence)
+    smooth = TimeMap(clock.knots, (clock.knots + clock.lags) * (1 + drift))
+    lags = smooth.positions - smooth.times
+    unbroken = len(clock.sections) == 1
+    if unbroken and np.ptp(lags) < slip_limit(evidence, clock.scatter):
+        if is_travel(evidence, clock.travel + lags.mean()):
+            return None
+        if np.ptp(lags) < max(MAX_SHIFT_ERROR, clock.scatter):
+            return TimeMap.linear(round(lags.mean() * mono.rate) / mono.rate)
+    sections = [section._replace(shift=section.shift * (1 + drift)) for section in clock.sections]
+    pieces, first_lag = _pieces(reference, mono, smooth, sections), float(smooth.position(0, Piece()))
+    if is_travel(evidence, clock.travel + first_lag):  # They were started together, so the delays are the sound's.
+        return TimeMap(smooth.times, smooth.positions, pieces).delayed(first_lag / smooth.speed)
+    return TimeMap(smooth.times, smooth.positions, pieces)
+
+
+def _pieces(reference: Recording, mono: Recording, smooth: TimeMap, sections: list[Section]) -> tuple[Piece, ...]:
+    def shifted(recording: Recording, seconds: float) -> Recording:
+        return low_view(recording, TimeMap.linear(round(seconds * RATE) / RATE))
+
+    def placed(section: Section) -> Recording:
+        return low_view(mono, TimeMap(smooth.times, smooth.positions + section.shift))
+
+    pieces, start = [], -inf
+    for before, after in pairwise(sections):
+        lost = (before.shift - after.shift) / smooth.speed
+        first, last = max(before.last - DOUBT, start), after.first + DOUBT
+        if lost > 0:
+            stop = locate(placed(before), reference, shifted(reference, lost), lost, first, max(last - lost, first))
+        else:
+            stop = locate(reference, placed(before), placed(after), -lost, first, max(last, first))
+        pieces.append(Piece(start, stop, before.shift))
+        start = stop + max(lost, 0)
+    return (*pieces, Piece(start, inf, sections[-1].shift))

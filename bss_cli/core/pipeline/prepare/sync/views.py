@@ -1,0 +1,74 @@
+"""The forms in which tracks are compared: one channel, at a low rate, and whitened."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bss_cli.core.kernels.arrays import TINY, Array
+from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.warping import TimeMap, Warped
+
+RATE = 8000
+LOW_HZ, HIGH_HZ = 100, 3400  # clear of rumble and hum, and kept by every codec
+CROSSINGS = 20  # enough for that band
+WHITENING_FRAME = 256
+GLANCES, GLANCE = 16, 4096  # passages from which the channels' weights are set, and their samples
+
+
+class Mono(Recording):
+    """The sum of a recording's channels, with signs such that they do not cancel."""
+
+    channels = 1
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording, self.rate, self.samples = recording, recording.rate, recording.samples
+        self._signs = np.ones((1, recording.channels))
+        if recording.channels > 1:
+            starts = np.linspace(0, max(recording.samples - GLANCE, 0), GLANCES, dtype=int).tolist()
+            audio = np.diff(np.hstack([self._finite(start, start + GLANCE) for start in starts]))
+            self._signs[0, audio @ audio[audio.std(1).argmax()] < 0] = -1
+
+    def _finite(self, start: int, stop: int) -> Array:
+        """It is for the survey to refuse samples that are not finite."""
+        audio = self._recording.read(start, stop)
+        return audio if np.isfinite(audio).all() else np.nan_to_num(audio, posinf=0, neginf=0)
+
+    def _read(self, start: int, stop: int) -> Array:
+        audio = self._finite(start, stop)
+        return audio if len(audio) == 1 else self._signs @ audio
+
+
+def low_view(mono: Recording, time_map: TimeMap | None = None) -> Recording:
+    return Warped(mono, time_map or TimeMap.linear(), RATE, CROSSINGS)
+
+
+def samples_of(view: Recording, start: int, count: int) -> Array:
+    return view.read(start, start + count)[0].astype(np.float32)
+
+
+def hann(size: int) -> Array:
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
+def band(size: int) -> slice:
+    """The bins that are compared, in a transform of `size`."""
+    return slice(LOW_HZ * size // RATE + 1, HIGH_HZ * size // RATE)
+
+
+def short_time_spectra(signal: Array, window: Array) -> Array:
+    """`(frames, bins)` of the frames that fit, overlapping by half."""
+    return np.fft.rfft(sliding_window_view(signal, len(window))[:: len(window) // 2] * window)
+
+
+def phases(spectra: Array) -> Array:
+    """The phase transform (PHAT) of `(frames, bins)`: unit size in the band, and zero outside it or in silence."""
+    kept, unit = band(2 * (spectra.shape[1] - 1)), np.zeros_like(spectra)
+    unit[:, kept] = spectra[:, kept] * (1 / (np.abs(spectra[:, kept]) + TINY))
+    return unit
+
+
+def whitened(signal: Array) -> Array:
+    """Equally loud at all times and frequencies, so that gain, colouring and a loud talker count for nothing."""
+    hop, window = WHITENING_FRAME // 2, np.sqrt(hann(WHITENING_FRAME))
+    padded = np.pad(signal, (hop, hop + -len(signal) % hop))
+    frames = np.fft.irfft(phases(short_time_spectra(padded, window))) * window
+    return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(signal)]
