@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bss_cli.core.scoring.results import Evaluation
 
 GATE_FAILED = 3
+MAX_NOTES = 20
 
 
 @click.command()
@@ -21,13 +22,15 @@ GATE_FAILED = 3
 def evaluate(**flags: Any) -> None:
     """Score ESTIMATES against REFERENCES with BSS Eval (SDR, SIR, SAR) and SI-SDR.
 
-    Give two folders with a file a source, two parents of such folders, or two files with a channel a source.
-    Estimates pair with references by name, or where they are only numbered, by best mean SIR.
+    Give two folders with one file per source, two parents of such folders, a data set such as MUSDB18-HQ or LibriMix
+    and a separator's output, or two files with one source per channel. Estimates pair with references by name.
+    Those with only a number for a name pair by best mean SIR.
 
     \b
     Examples:
       bss evaluate data/references separated --mixtures data/mixtures --report scores.html
       bss evaluate data/references separated --min-sdr 10 --baseline scores.json
+      bss evaluate musdb18hq/test separated --metric framewise --report table.md
     """
     with given_values(EvaluateOptions.declared(), flags) as values:
         options = EvaluateOptions(**values)
@@ -41,9 +44,12 @@ def evaluate(**flags: Any) -> None:
         terminal.note(note)
     with terminal.progress("scoring") as progress:
         evaluation, processed = run_evaluation(plan, progress)
-    _show(evaluation, terminal, as_json=STDOUT in map(str, options.report))
-    _show_verdict(evaluation, terminal)
-    for path in write_reports(plan, evaluation):
+    try:  # The reports come first, so that they are there even if nobody reads the output.
+        written = list(write_reports(plan, evaluation))
+    finally:
+        _show(evaluation, terminal, as_json=STDOUT in map(str, options.report))
+        _show_verdict(evaluation, terminal)
+    for path in written:
         terminal.note(f"wrote {path}")
     if processed and evaluation.failures:
         sys.exit(GATE_FAILED)
@@ -55,9 +61,11 @@ def _show(evaluation: "Evaluation", terminal: Terminal, as_json: bool) -> None:
     from bss_cli.io.reports.as_json import render
     from bss_cli.io.reports.as_text import evaluation_table
 
-    for item in evaluation.items:
-        for note in item.notes:
-            terminal.note(f"{item.name}: {note}")
+    notes = [f"{item.name}: {note}" for item in evaluation.items for note in item.notes]
+    for note in notes[:MAX_NOTES]:
+        terminal.note(note)
+    if len(notes) > MAX_NOTES:
+        terminal.note(f"and {len(notes) - MAX_NOTES:,} more notes, which the reports hold")
     if table := evaluation_table(evaluation):
         (terminal.note if as_json else terminal.result)(table)
     if as_json:

@@ -10,9 +10,11 @@ from pathlib import Path
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.scoring.checks import MissingError
 from bss_cli.core.scoring.gates import gated, require_comparable
+from bss_cli.core.scoring.intelligibility import require_speech
 from bss_cli.core.scoring.results import Evaluation, Item
 from bss_cli.errors import BssError, InputError, OptionError
 from bss_cli.io.audio import AudioFile
+from bss_cli.io.datasets import Tree
 from bss_cli.io.files import write_text
 from bss_cli.io.layout import REPORT, is_folder
 from bss_cli.io.matching import ItemFiles, match
@@ -20,8 +22,9 @@ from bss_cli.io.reports import require_plots
 from bss_cli.io.reports.as_json import read_baseline
 from bss_cli.jobs.evaluate_item import score_files
 from bss_cli.jobs.executors import run_jobs
-from bss_cli.options.evaluate import STDOUT, TAPS, CompareOptions, EvaluateOptions
+from bss_cli.options.evaluate import IMAGE_METRICS, STDOUT, TAPS, CompareOptions, EvaluateOptions
 
+SUMMARY_CSV = ".summary.csv"
 FORMATS = {".json": "as_json", ".csv": "as_csv", ".md": "as_markdown", ".xml": "as_junit"}  # each has a `render`
 
 
@@ -39,12 +42,22 @@ class Plan:
 def plan_evaluation(options: EvaluateOptions) -> Plan:
     references, estimates = options.sides()
     baseline = read_baseline(options.baseline) if options.baseline else None
-    files, unmatched = match(references, estimates, options.mixtures, options.layout)
+    if options.stoi:
+        require_speech()
+    images = options.metric in IMAGE_METRICS
+    files, unmatched = match(references, estimates, options.mixtures, options.layout, options.targets, images)
     _check_reports(options, files)
     nothing = _nothing_to_score(references, estimates, files, unmatched)
     if nothing and not (baseline or options.minimums()):
         raise InputError(nothing)
-    notes = [nothing] if nothing else [f"no references for the estimates in {_some(unmatched)}"] * bool(unmatched)
+    notes = []
+    if nothing or unmatched:
+        notes.append(nothing or f"no references for the estimates in {_some(unmatched)}")
+    forms = Tree(references).targets
+    if options.targets and options.targets not in forms:
+        raise OptionError("targets", f"{references} has no folder s1_{options.targets}")
+    if len(forms) > 1 and not options.targets:
+        notes.append("the references are the anechoic sources; --targets reverb scores against the reverberant ones")
 
     multichannel = _has_multichannel_estimates(files)
     if multichannel is None:  # With nothing to go by, let the baseline's items fail the gate as missing.
@@ -77,14 +90,20 @@ def run_evaluation(plan: Plan, progress: Progress = no_progress) -> tuple[Evalua
 def write_reports(plan: Plan, evaluation: Evaluation) -> Iterator[Path]:
     """Write each report that goes to a file, and give its path."""
     for path in plan.options.report:
-        if path.suffix.lower() == ".html":
-            from bss_cli.io.reports.as_html import evaluation_html
+        if str(path) != STDOUT:
+            write_text(path, _rendered(path, plan, evaluation))
+            yield path
 
-            write_text(path, evaluation_html(evaluation, plan.files, path.parent))
-            yield path
-        elif str(path) != STDOUT:
-            write_text(path, import_module(f"bss_cli.io.reports.{FORMATS[path.suffix.lower()]}").render(evaluation))
-            yield path
+
+def _rendered(path: Path, plan: Plan, evaluation: Evaluation) -> str:
+    if path.suffix.lower() == ".html":
+        from bss_cli.io.reports.as_html import evaluation_html
+
+        return evaluation_html(evaluation, plan.files, path.parent)
+    module = import_module(f"bss_cli.io.reports.{FORMATS[path.suffix.lower()]}")
+    is_summary = f".{path.name.lower()}".endswith(SUMMARY_CSV)
+    text: str = module.render_summary(evaluation) if is_summary else module.render(evaluation)
+    return text
 
 
 def _score(options: EvaluateOptions, files: ItemFiles, progress: Progress) -> Item:

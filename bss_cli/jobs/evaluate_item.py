@@ -23,7 +23,7 @@ def score_files(files: ItemFiles, options: CompareOptions, progress: Progress = 
         references = list(open_tracks(files.references, stack))
         estimates = [replace(track, channel=channels.get(track.name)) for track in open_tracks(files.estimates, stack)]
         mixture = open_mixture([files.mixture], stack) if files.mixture else None
-        return compare(files.name, references, estimates, mixture, options, progress)
+        return compare(files.name, references, estimates, mixture, options, progress, files.enhancement)
 
 
 def score_stems(

@@ -11,6 +11,7 @@ from bss_cli.options.limits import MAX_CHANNELS
 OWN = "own"
 STDOUT = "-"
 TAPS = 512
+IMAGE_METRICS = ("images", "framewise")  # these score every channel, and their SDR forgives nothing
 TOLERANCE = 0.1
 REPORT_EXTENSIONS = (".json", ".csv", ".md", ".xml", ".html")
 
@@ -30,9 +31,9 @@ class ScoreOptions(Options):
 
     metric: str | None = option(
         None,
-        "What a score forgives: a filter, a filter on each channel, or a gain. "
+        "BSS Eval v3 for sources or for images, BSS Eval v4 as in MUSDB tables (framewise), or a gain alone. "
         "Default: sources for mono estimates, else images.",
-        choices=("sources", "images", "gain"),
+        choices=("sources", "images", "framewise", "gain"),
     )
     taps: int = option(TAPS, "Length of the filter that a score forgives.", metavar="N", low=1, high=16_384)
 
@@ -48,12 +49,14 @@ class CompareOptions(ScoreOptions):
 
     channel: int | str | None = option(
         None,
-        "The references' channel to hold mono estimates against, from 1, or own for reference k on channel k. "
-        "The estimates' report.json comes first. Default: the first, or the best where that is 20 dB louder.",
+        "The channel of the references that mono estimates are scored against, from 1; own means channel k for "
+        "reference k. A channel in the estimates' report.json overrides this. "
+        "Default: the first, or the loudest if that is 20 dB louder.",
         metavar="K|own",
         parse=_channel,
     )
-    trim: bool = option(False, "Cut to the shortest length in place of refusing unequal ones.")
+    trim: bool = option(False, "Cut an item's files to the shortest, instead of refusing unequal lengths.")
+    stoi: bool = option(False, "Add STOI and ESTOI, which predict intelligibility. Needs the speech extra.")
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,13 @@ class GateOptions(Options):
     min_sdr: float | None = option(None, "Exit 3 if any source's SDR is under this.", metavar="DB")
     min_sir: float | None = option(None, "Exit 3 if any source's SIR is under this.", metavar="DB")
     min_sar: float | None = option(None, "Exit 3 if any source's SAR is under this.", metavar="DB")
+    min_si_sdr: float | None = option(None, "Exit 3 if any source's SI-SDR is under this.", metavar="DB")
     tolerance: float | None = option(
-        None, f"How far a mean may fall under the baseline's. Default: {TOLERANCE}.", metavar="DB", low=0
+        None, f"How far a score may fall under the baseline's. Default: {TOLERANCE}.", metavar="DB", low=0
     )
 
     def minimums(self) -> dict[str, float]:
-        bounds = {"sdr": self.min_sdr, "sir": self.min_sir, "sar": self.min_sar}
+        bounds = {"sdr": self.min_sdr, "sir": self.min_sir, "sar": self.min_sar, "si_sdr": self.min_si_sdr}
         return {score: bound for score, bound in bounds.items() if bound is not None}
 
     def check_baseline(self, baseline: object) -> None:
@@ -77,26 +81,33 @@ class GateOptions(Options):
 @dataclass(frozen=True)
 class _Inputs(Options):
     references: Path | None = option(None, "The true sources.", positional=True)
-    estimates: Path | None = option(None, "What a separator gave.", positional=True)
+    estimates: Path | None = option(None, "The separated sources.", positional=True)
     mixtures: Path | None = option(
-        None, "The mixture, or a folder of them: adds the improvement over leaving it untouched.", metavar="PATH"
+        None, "The mixture, or a folder of them: adds each score's improvement over the mixture's.", metavar="PATH"
     )
     layout: str | None = option(
         None,
-        "NAME/SOURCE.wav, or SOURCE/NAME.wav as in WSJ0-2mix and LibriMix. "
-        "Default: by-source where a folder has s1 and s2.",
-        choices=("by-item", "by-source"),
+        "How the files are arranged: NAME/SOURCE.wav, SOURCE/NAME.wav as in LibriMix, or one NAME.wav per item. "
+        "Default: told from the folders.",
+        choices=("by-item", "by-source", "flat"),
+    )
+    targets: str | None = option(
+        None,
+        "Which references to use where there are both s1_anechoic and s1_reverb, as in WHAMR!. Default: anechoic.",
+        choices=("anechoic", "reverb"),
     )
 
 
 @dataclass(frozen=True)
 class EvaluateOptions(GateOptions, CompareOptions, _Inputs):
     baseline: Path | None = option(
-        None, "An earlier JSON report. Exit 3 if an item's mean SDR, SIR or SAR has fallen.", metavar="FILE"
+        None,
+        "An earlier JSON report to compare with. Exit 3 if any source's SDR, SIR, SAR or SI-SDR has fallen.",
+        metavar="FILE",
     )
     report: tuple[Path, ...] = option(
         (),
-        "Write a report: .json, .csv, .md, .xml (JUnit), .html, or - for JSON on stdout. Repeatable.",
+        "Write a report: .json, .csv, .summary.csv, .md, .xml (JUnit), .html, or - for JSON on stdout. Repeatable.",
         metavar="FILE",
     )
     jobs: int | None = option(None, "Processes. Default: all usable cores.", short="-j", metavar="N", low=1)

@@ -27,7 +27,7 @@ def test_gates_set_failures():
     worse = evaluate(references, spoiled(references, 0.2), taps=16, baseline=good)
     assert good.passed
     assert not worse.passed
-    assert worse.failures[0].startswith("mean SDR is")
+    assert worse.failures[0].startswith("estimates[0], the estimate of references[0]: SDR is")
     assert evaluate(references, spoiled(references, 0.2), taps=16, baseline=good, tolerance=10).passed
 
 
@@ -49,7 +49,13 @@ def test_bad_estimates_are_refused_with_the_cause(change, message):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"tap": 3}, "nearest is taps"), ({"channel": "left"}, "own"), ({"tolerance": 1}, "needs a baseline")],
+    [
+        ({"tap": 3}, "nearest is taps"),
+        ({"stoi": True}, "rate"),
+        ({"metric": "framewise"}, "rate"),
+        ({"channel": "left"}, "own"),
+        ({"tolerance": 1}, "needs a baseline"),
+    ],
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(UsageError, match=message):

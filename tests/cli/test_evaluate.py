@@ -20,7 +20,7 @@ def test_the_table_gives_pairs_scores_means_and_the_length(bss):
     save_item("talk")
     lines = bss("evaluate", "refs", "ests", "--mixtures", "mixes").stdout.splitlines()
     assert "1.00 s at 16000 Hz, metric sources (512 taps)" in lines[0]
-    assert lines[1].split() == ["reference", "estimate", "SDR", "SIR", "SAR", "SI-SDR", "SDRi"]
+    assert lines[1].split() == ["reference", "estimate", "SDR", "SIR", "SAR", "SI-SDR", "SDRi", "SI-SDRi"]
     assert lines[2].split()[:2] == ["source_1.wav", "source_2.wav"]
     assert [line.split()[0] for line in lines[4:6]] == ["mean", "mixture"]
 

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +28,14 @@ def gate(bss):
     return run
 
 
-@pytest.mark.parametrize("score", ["sdr", "sir", "sar"])
+@pytest.mark.parametrize("score", ["sdr", "sir", "sar", "si_sdr"])
 def test_a_minimum_holds_every_source_and_names_item_value_and_bound(bss, gate, score):
     save_sources("ests/b", spoiled(voices(2, 1), 0.3, 0.01))
     low, high = sorted(source[score] for source in report_of(bss, "refs", "ests")["items"][1]["sources"])
-    assert "the gate passed" in gate(f"--min-{score}", low, code=0)
-    (line,) = gate(f"--min-{score}", high, code=3).splitlines()
-    assert all(part in line for part in ("b: source_", score.upper(), f"{low:.2f}", f"{high:.2f}"))
+    word = score.replace("_", "-")
+    assert "the gate passed" in gate(f"--min-{word}", low, code=0)
+    (line,) = gate(f"--min-{word}", high, code=3).splitlines()
+    assert all(part in line for part in ("b: source_", word.upper(), f"{low:.2f}", f"{high:.2f}"))
 
 
 def test_a_baseline_passes_itself_and_better_but_not_worse(gate):
@@ -41,7 +45,11 @@ def test_a_baseline_passes_itself_and_better_but_not_worse(gate):
     gate(*BASELINE, code=0)
     save_item("b", leak=0.11)
     failures = gate(*BASELINE, code=3).splitlines()
-    assert [line.split(" is ")[0] for line in failures] == [f"error: gate failed: b: mean {s}" for s in ("SDR", "SIR")]
+    assert [line.split(" is ")[0] for line in failures] == [
+        f"error: gate failed: b: source_{3 - k}.wav, the estimate of source_{k}.wav: {score}"
+        for k in (1, 2)
+        for score in ("SDR", "SIR", "SI-SDR")
+    ]
     gate(*BASELINE, "--tolerance", 1, code=0)
 
 
@@ -52,6 +60,33 @@ def test_several_failed_items_are_summed_up_by_the_widest_miss_and_not_the_lowes
     save_item("a", leak=0.12)
     save_item("b", leak=0.06)
     assert gate(*BASELINE, code=3).splitlines()[-1].startswith("2 of 3 items failed; the widest miss is b, by 9.")
+
+
+def test_one_source_cannot_fall_behind_the_gains_of_the_rest(bss):
+    true, names = voices(4, 1), ["bass", "drums", "other", "vocals"]
+    error = spoiled(true) - true
+    save_sources("refs", true, names)
+    save_sources("ests", true + error, names)
+    report_of(bss, "refs", "ests", "--report", "base.json")
+    save_sources("ests", true + np.array([[0.75], [0.75], [0.75], [2]]) * error, names)
+    report = report_of(bss, "refs", "ests", *BASELINE, code=3)
+    assert report["overall"]["difference"]["sdr"]["mean"] > 0
+    assert {failure["message"].split(":")[0] for failure in report["gate"]["failures"]} == {"vocals.wav"}
+
+
+@pytest.mark.parametrize("taps", [np.eye(11)[10], np.hanning(15) / 7], ids=["late", "low-passed"])
+def test_a_filter_that_sdr_forgives_fails_by_si_sdr(gate, taps):
+    save_sources("ests/b", [np.convolve(x, taps)[: len(x)] for x in spoiled(voices(2, 1))])
+    assert "SI-SDR is" in gate(*BASELINE, "--tolerance", 10, code=3)
+
+
+def test_reports_are_written_though_nobody_reads_the_output(gate):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "bss_cli", "evaluate", "refs", "ests", "--taps", "1", "--report", "r.json"]
+    subprocess.run(command, stdout=writer, stderr=subprocess.DEVNULL)
+    os.close(writer)
+    assert len(json.loads(Path("r.json").read_text())["items"]) == 2
 
 
 def test_a_missing_baseline_says_how_to_store_one(gate):
@@ -81,7 +116,7 @@ def test_no_gate_passes_for_want_of_data(gate, kind, loss):
     ("loss", "message"),
     [
         (lambda: shutil.rmtree("refs/b"), "b: is in the baseline, but not in this run"),
-        (lambda: Path("refs/b/source_1.wav").unlink(), "b: has 1 sounding references, but had 2"),
+        (lambda: Path("refs/b/source_1.wav").unlink(), "b: has scores for source_2, but for source_1, source_2"),
     ],
 )
 def test_a_baseline_misses_what_it_had(gate, loss, message):
@@ -159,4 +194,4 @@ def test_the_stored_report_opens_as_a_baseline(bss):
     save_item("talk", leak=0.02)
     bss("evaluate", "refs", "ests", *stored)
     save_item("talk", leak=0.5)
-    assert "talk: mean SDR" in bss("evaluate", "refs", "ests", *stored, code=3).stderr
+    assert "the estimate of source_1.wav: SDR is" in bss("evaluate", "refs", "ests", *stored, code=3).stderr

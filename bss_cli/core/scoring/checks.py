@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.scoring.tracks import Track
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_SOURCES
@@ -21,12 +24,15 @@ def check_counts(references: int, estimates: int) -> None:
         raise InputError(
             f"{estimates} estimates is over the limit of {MAX_ESTIMATES}, twice that of {MAX_SOURCES} sources"
         )
+
+
+def check_enough(references: int, estimates: int) -> None:
     if estimates < references:
         raise MissingError(f"fewer estimates ({estimates}) than references ({references}); each reference needs one")
 
 
-def common_length(tracks: Sequence[Track], trim: bool) -> int:
-    first = tracks[0]
+def common_length(references: Sequence[Track], others: Sequence[Track], trim: bool) -> int:
+    first, tracks = references[0], [*references, *others]
     for track in tracks:
         audio = track.recording
         if audio.samples == 0:
@@ -41,10 +47,11 @@ def common_length(tracks: Sequence[Track], trim: bool) -> int:
                 "resample one of them"
             )
         if audio.samples != first.recording.samples and not trim:
-            raise InputError(
-                f"{track.origin} has {audio.samples} samples, but {first.origin} has {first.recording.samples}; "
-                "evaluate's trim option (--trim) cuts them to the shorter"
-            )
+            advice = "evaluate's trim option (--trim) cuts them to the shorter"
+            if track in references:
+                advice = f"if each file is a clip of its own, use --layout flat; if they are one mixture's, {advice}"
+            lengths = f"{track.origin} has {audio.samples} samples, but {first.origin} has {first.recording.samples}"
+            raise InputError(f"{lengths}; {advice}")
     return min(track.recording.samples for track in tracks)
 
 
@@ -71,3 +78,22 @@ def check_size(references: int, signals: int, taps: int, samples: int) -> None:
             f"{samples} samples is too short to score: {references} reference channels through {taps} taps "
             "can match any estimate; use longer audio or fewer --taps"
         )
+
+
+def check_independent(references: Sequence[Track], gram: Array, values: int) -> None:
+    """`gram` holds the references' inner products, each over so many `values`."""
+    rounding = np.array([values * reference.recording.resolution**2 / 2 for reference in references])
+    if alike := [references[k].origin for k in _dependent(gram, rounding)]:
+        raise InputError(
+            f"of the references {', '.join(alike[:-1])} and {alike[-1]}, one is a copy or a sum of the rest, "
+            "so interference cannot be told from the target; take it out"
+        )
+
+
+def _dependent(gram: Array, noise: Array) -> list[int]:
+    """The references that are a copy or a weighted sum of each other, to within 60 dB or their `noise` energy."""
+    sounding = np.flatnonzero(np.diag(gram))
+    energy = np.diag(gram)[sounding]
+    strengths, axes = np.linalg.eigh(gram[np.ix_(sounding, sounding)] / np.sqrt(np.outer(energy, energy)))
+    vanishing = strengths < np.clip((noise[sounding] / energy) @ axes**2, 1e-6, 1e-3)
+    return [int(k) for k in sounding[np.sum(axes[:, vanishing] ** 2, axis=1) > 1e-6]]

@@ -1,4 +1,4 @@
-"""Gates: floors on every source, and no fall from a baseline. None passes for want of data."""
+"""Gates: a floor on every source, and no fall of any source from a baseline. None passes for want of data."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,17 +7,21 @@ from bss_cli.core.scoring.results import LABELS, Evaluation, Failure, Item, Sour
 from bss_cli.errors import OptionError
 from bss_cli.options.evaluate import TOLERANCE, GateOptions
 
-BASELINE_SCORES = ("sdr", "sir", "sar")
+BASELINE_SCORES = ("sdr", "sir", "sar", "si_sdr")
 
 
 def require_comparable(run: Evaluation, baseline: Evaluation) -> None:
     for setting in ("metric", "taps", "channel", "trim"):
-        then, now = ("unset" if (v := getattr(each, setting)) is None else str(v).lower() for each in (baseline, run))
+        then, now = _shown(getattr(baseline, setting)), _shown(getattr(run, setting))
         if then != now:
             raise OptionError(
                 "baseline",
                 f"was scored with {setting} {then}, and this run has {now}; match it, or store a new baseline",
             )
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else str(value).lower()
 
 
 def gated(run: Evaluation, options: GateOptions, baseline: Evaluation | None = None) -> Evaluation:
@@ -27,17 +31,22 @@ def gated(run: Evaluation, options: GateOptions, baseline: Evaluation | None = N
         return run
     needed = [*minimums, *(BASELINE_SCORES if baseline else ())]
     failures = [failure for item in run.items for failure in _item_failures(item, minimums, needed)]
+    rules = [f"every source's {LABELS[score]} is at least {bound:g} dB" for score, bound in minimums.items()]
     if baseline:
         require_comparable(run, baseline)
-        failures += _falls(run, baseline, TOLERANCE if options.tolerance is None else options.tolerance)
+        tolerance = TOLERANCE if options.tolerance is None else options.tolerance
+        failures += _falls(run, baseline, tolerance)
+        rules.append(f"no source's SDR, SIR, SAR or SI-SDR is more than {tolerance:g} dB under the baseline's")
     if not failures and run.mean.scores.sdr is None:
         failures.append(Failure(None, "there is nothing to score"))
-    return replace(run, failures=tuple(failures))
+    return replace(run, failures=tuple(failures), rules=tuple(rules), baseline=baseline)
 
 
 def _item_failures(item: Item, minimums: dict[str, float], needed: list[str]) -> Iterator[Failure]:
     if item.error:
         yield Failure(item.name, item.error)
+    if item.missing:
+        yield Failure(item.name, f"no estimate covers {', '.join(item.missing)}")
     for source in _sounding(item):
         if source.scores.sdr is None:
             score, bound = needed[0], minimums.get(needed[0])
@@ -47,14 +56,7 @@ def _item_failures(item: Item, minimums: dict[str, float], needed: list[str]) ->
             if (value := source.scores[score]) is None:
                 yield Failure(item.name, _lacks(source, score, bound), score, None, bound)
             elif value < bound:
-                got, least = _told_apart(value, bound)
-                message = f"{source.reference}: {LABELS[score]} is {got} dB, under the minimum of {least} dB"
-                yield Failure(item.name, message, score, value, bound)
-
-
-def _lacks(source: Source, score: str, bound: float | None) -> str:
-    against = "the baseline" if bound is None else f"the minimum of {bound:g} dB"
-    return f"{source.reference}: no {LABELS[score]} to hold against {against}, since {source.reason}"
+                yield Failure(item.name, _under(source, score, value, "minimum", bound), score, value, bound)
 
 
 def _falls(run: Evaluation, baseline: Evaluation, tolerance: float) -> Iterator[Failure]:
@@ -69,32 +71,52 @@ def _falls(run: Evaluation, baseline: Evaluation, tolerance: float) -> Iterator[
         elif cause := _mismatch(item, before):
             yield Failure(item.name, cause)
         else:
-            yield from _item_falls(item, before, tolerance)
+            for source, earlier in _with_earlier(item, before):
+                yield from _source_falls(item, source, earlier, tolerance)
 
 
 def _mismatch(item: Item, before: Item) -> str | None:
-    """Why the two means would not be over the same things."""
+    """Why the item's scores cannot be held against the baseline's."""
     now, then = _sounding(item), _sounding(before)
     existing = [score for score in BASELINE_SCORES if score != "sir" or len(then) > 1]
     if before.error or any(source.scores[score] is None for source in then for score in existing):
         return "the baseline lacks scores for it; store a new baseline"
-    if len(now) != len(then):
-        return f"has {len(now)} sounding references, but had {len(then)} in the baseline"
-    for source, earlier in zip(now, then, strict=True):
+    names, earlier_names = (sorted(source.name for source in side) for side in (now, then))
+    if names != earlier_names:
+        return f"has scores for {', '.join(names) or 'nothing'}, but for {', '.join(earlier_names)} in the baseline"
+    for source, earlier in _with_earlier(item, before):
         if source.channel and earlier.channel and source.channel != earlier.channel:
             return f"{source.reference} counts by channel {source.channel}, but by {earlier.channel} in the baseline"
     return None
 
 
-def _item_falls(item: Item, before: Item, tolerance: float) -> Iterator[Failure]:
-    now, then = item.mean.scores, before.mean.scores
+def _with_earlier(item: Item, before: Item) -> Iterator[tuple[Source, Source]]:
+    now, then = (sorted(_sounding(each), key=lambda source: source.name) for each in (item, before))
+    return zip(now, then, strict=True)
+
+
+def _source_falls(item: Item, source: Source, earlier: Source, tolerance: float) -> Iterator[Failure]:
     for score in BASELINE_SCORES:
-        value, earlier = now[score], then[score]
-        if value is not None and earlier is not None and value < (bound := earlier - tolerance):
-            got, least = _told_apart(value, bound)
-            basis = f"the baseline's {earlier:.2f} less {tolerance:g}"
-            message = f"mean {LABELS[score]} is {got} dB, under the bound of {least} dB ({basis})"
+        value, was = source.scores[score], earlier.scores[score]
+        if value is not None and was is not None and value < (bound := was - tolerance):
+            message = f"{_under(source, score, value, 'bound', bound)} (the baseline's {was:.2f} less {tolerance:g})"
             yield Failure(item.name, message, score, value, bound)
+
+
+def _pair(source: Source) -> str:
+    if source.estimate == source.reference:
+        return source.estimate
+    return f"{source.estimate}, the estimate of {source.reference}"
+
+
+def _under(source: Source, score: str, value: float, kind: str, bound: float) -> str:
+    got, least = _told_apart(value, bound)
+    return f"{_pair(source)}: {LABELS[score]} is {got} dB, under the {kind} of {least} dB"
+
+
+def _lacks(source: Source, score: str, bound: float | None) -> str:
+    against = "the baseline" if bound is None else f"the minimum of {bound:g} dB"
+    return f"{_pair(source)}: no {LABELS[score]} to hold against {against}, since {source.reason}"
 
 
 def _sounding(item: Item) -> list[Source]:

@@ -11,7 +11,8 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.runtime.progress import Progress
-from bss_cli.core.scoring.projection import correlate, projected_energy
+from bss_cli.core.scoring.correlations import correlate
+from bss_cli.core.scoring.projection import projected_energy
 from bss_cli.core.scoring.results import CEILING
 from bss_cli.core.signal.recording import Recording
 
@@ -21,6 +22,8 @@ class Measures:
     decibels: dict[str, Array]  # (references, estimates) for each score; meaningless where either is silent
     gram: Array  # (references, references): inner products
     estimate_energy: Array  # (estimates,)
+    gains: Array  # (references, estimates): of each reference within each estimate
+    correlations: Array  # as `correlate` gives them
 
 
 def measure(
@@ -36,10 +39,10 @@ def measure(
     def projected(systems: Array) -> Array:
         return projected_energy(systems).reshape(len(systems), -1, channels).sum(-1)
 
-    own = [slice(row, row + channels) for row in range(0, rows, channels)]
-    target = projected(np.stack([np.dstack([correlations[k, :, k], correlations[k, :, rows:]]) for k in own]))
+    target = projected(own_systems(correlations, channels))
     explained = projected(correlations[None]) if references > 1 else target
-    scaled = overlap**2 / np.where(true > 0, true, 1)
+    gains = overlap / np.where(true > 0, true, 1)
+    scaled = gains * overlap
     decibels = {
         "sdr": ratio(target, whole - target),
         "sir": ratio(target, explained - target),
@@ -49,7 +52,14 @@ def measure(
     if images:  # Here the reference itself is the aim, and the filter that the target forgives is spatial distortion.
         decibels["sdr"] = ratio(true, whole - 2 * overlap + true)
         decibels["isr"] = ratio(true, target - 2 * overlap + true)
-    return Measures(decibels, inner[:, :references], whole)
+    return Measures(decibels, inner[:, :references], whole, gains, correlations)
+
+
+def own_systems(correlations: Array, channels: int) -> Array:
+    """A system for each reference, of its correlations with itself and with the estimates."""
+    rows = len(correlations)
+    own = [slice(row, row + channels) for row in range(0, rows, channels)]
+    return np.stack([np.dstack([correlations[k, :, k], correlations[k, :, rows:]]) for k in own])
 
 
 def ratio(wanted: Array, unwanted: Array) -> Array:
@@ -57,12 +67,3 @@ def ratio(wanted: Array, unwanted: Array) -> Array:
     tiny = np.finfo(float).tiny
     decibels = 10 * (np.log10(np.maximum(wanted, tiny)) - np.log10(np.maximum(unwanted, tiny)))
     return np.where(wanted > 0, decibels, -CEILING).clip(-CEILING, CEILING)
-
-
-def dependent(gram: Array, noise: Array) -> list[int]:
-    """The references that are a copy or a weighted sum of each other, to within 60 dB or their `noise` energy."""
-    sounding = np.flatnonzero(np.diag(gram))
-    energy = np.diag(gram)[sounding]
-    strengths, axes = np.linalg.eigh(gram[np.ix_(sounding, sounding)] / np.sqrt(np.outer(energy, energy)))
-    vanishing = strengths < np.clip((noise[sounding] / energy) @ axes**2, 1e-6, 1e-3)
-    return [int(k) for k in sounding[np.sum(axes[:, vanishing] ** 2, axis=1) > 1e-6]]

@@ -8,15 +8,43 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 
+Pairs = dict[int, int]  # the index of each reference's estimate
 
-def by_name(references: Sequence[str], estimates: Sequence[str]) -> list[int] | None:
-    """Each reference's namesake, if each has just one and the names are more than one word with a number."""
-    wanted, offered = ([unicodedata.normalize("NFC", n).casefold() for n in side] for side in (references, estimates))
-    patterns = {re.sub(r"\d+", "", name) for name in wanted}
-    numbered = len(patterns) == 1 and not patterns.intersection(wanted)
-    if numbered or any(wanted.count(name) != 1 or offered.count(name) != 1 for name in wanted):
-        return None
-    return [offered.index(name) for name in wanted]
+JUST_A_NUMBER = re.compile(r"(s|source|spk|speaker|talker)?[ _-]?\d+")
+
+
+def name_key(name: str) -> str:
+    """What two names for one stem have in common."""
+    key = unicodedata.normalize("NFC", name).casefold()
+    return "no_vocals" if key == "accompaniment" else key
+
+
+def numbered(names: Sequence[str]) -> list[bool]:
+    """Which names say only where a source comes in a list, so that a namesake need not be the same source."""
+    keys = list(map(name_key, names))
+    patterns = {re.sub(r"\d+", "", key) for key in keys}
+    one_series = len(patterns) == 1 and not patterns.intersection(keys)
+    return [one_series or bool(JUST_A_NUMBER.fullmatch(key)) for key in keys]
+
+
+def by_name(references: Sequence[str], estimates: Sequence[str], trust_numbers: bool = False) -> Pairs:
+    """The references that have exactly one namesake among the estimates."""
+    wanted, offered = list(map(name_key, references)), list(map(name_key, estimates))
+    return {
+        k: offered.index(key)
+        for k, (key, is_numbered) in enumerate(zip(wanted, numbered(references), strict=True))
+        if wanted.count(key) == offered.count(key) == 1 and (trust_numbers or not is_numbered)
+    }
+
+
+def completed(pairs: Pairs, worth: Array) -> Pairs:
+    """`pairs`, and as many more as can be made, with the greatest sum of `worth[reference, estimate]`."""
+    rows = [k for k in range(worth.shape[0]) if k not in pairs]
+    columns = [j for j in range(worth.shape[1]) if j not in pairs.values()]
+    rest = worth[np.ix_(rows, columns)]
+    if len(rows) <= len(columns):
+        return pairs | {k: columns[j] for k, j in zip(rows, best_assignment(rest), strict=True)}
+    return pairs | {rows[k]: j for j, k in zip(columns, best_assignment(rest.T), strict=True)}
 
 
 def best_assignment(worth: Array) -> list[int]:

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import fsum
+from math import fsum, inf
+
+from bss_cli.options.evaluate import IMAGE_METRICS
 
 CEILING = 100.0  # dB, and its negative is the floor
-LABELS = {"sdr": "SDR", "isr": "ISR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR"}
+RATIOS = {"sdr": "SDR", "isr": "ISR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR"}  # in dB
+INTELLIGIBILITY = {"stoi": "STOI", "estoi": "ESTOI"}  # up to 1
+LABELS = RATIOS | INTELLIGIBILITY
 IMPROVED = ("sdr", "sir", "si_sdr")  # a clean mixture has no artefacts, so a change in SAR or ISR would say nothing
 
 SILENT_REFERENCE = "the reference is silent"
 SILENT_ESTIMATE = "the estimate is silent"
 LONE_REFERENCE = "SIR needs a second sounding reference"
+NO_WINDOW = "in every window, a reference or an estimate is silent"
+TOO_LITTLE_SPEECH = "STOI needs about 0.4 s of sound"
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,8 @@ class Scores:
     sir: float | None = None
     sar: float | None = None
     si_sdr: float | None = None
+    stoi: float | None = None
+    estoi: float | None = None
 
     def __getitem__(self, score: str) -> float | None:
         value: float | None = getattr(self, score)
@@ -30,15 +38,19 @@ class Scores:
         return Scores(**{score: a - b for score, (a, b) in pairs.items() if a is not None and b is not None})
 
 
+def values_of(scores: Scores, improvement: Scores | None) -> dict[str, float]:
+    """Those that exist, under keys such as `sdr` and `sdr_improvement`."""
+    values = dict(vars(scores))
+    if improvement:
+        values |= {f"{score}_improvement": improvement[score] for score in IMPROVED}
+    return {key: value for key, value in values.items() if value is not None}
+
+
 def mean_of(rows: Iterable[Scores | None]) -> Scores:
     """Each score's mean over the rows where it exists."""
     present = [row for row in rows if row]
     columns = {score: [value for row in present if (value := row[score]) is not None] for score in LABELS}
     return Scores(**{score: fsum(values) / len(values) for score, values in columns.items() if values})
-
-
-def scores_of(metric: str) -> list[str]:
-    return [score for score in LABELS if score != "isr" or metric == "images"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,8 @@ class Source:
     channel: int | None = None  # the channel, from 1, by which a multichannel reference counted
     reason: str | None = None  # why a score does not exist
     mixture: Scores | None = None  # of the untouched mixture, against this reference
+    name: str = ""  # of the stem, such as vocals or s1, which it shares with its like in other items
+    parts: tuple[str, ...] = ()  # the references that were added up to make this one, if any were
 
     @property
     def improvement(self) -> Scores | None:
@@ -61,22 +75,32 @@ class Source:
         return self.reason != SILENT_REFERENCE
 
 
+def scores_of(metric: str, sources: Iterable[Source]) -> list[str]:
+    """The scores that a table of these sources has."""
+    ratios = [score for score in RATIOS if score != "isr" or metric in IMAGE_METRICS]
+    asked = any(source.scores.stoi is not None or source.reason == TOO_LITTLE_SPEECH for source in sources)
+    return [*ratios, *INTELLIGIBILITY] if asked else ratios
+
+
 @dataclass(frozen=True)
 class Means:
     scores: Scores
     mixture: Scores | None
     improvement: Scores | None
     left_out: dict[str, int]  # how many sources lack each score, where any does
+    columns: list[str]  # the scores that these sources have, or should have
 
 
 def means(sources: Sequence[Source], metric: str) -> Means:
-    lacking = {score: sum(source.scores[score] is None for source in sources) for score in scores_of(metric)}
+    columns = scores_of(metric, sources)
+    lacking = {score: sum(source.scores[score] is None for source in sources) for score in columns}
     compared = any(source.mixture for source in sources)
     return Means(
         mean_of(source.scores for source in sources),
         mean_of(source.mixture for source in sources) if compared else None,
         mean_of(source.improvement for source in sources) if compared else None,
         {score: count for score, count in lacking.items() if count},
+        columns,
     )
 
 
@@ -94,6 +118,7 @@ class Item:
     samples: int | None = None
     notes: tuple[str, ...] = ()
     error: str | None = None
+    missing: tuple[str, ...] = ()  # the names of the sounding references that no estimate covers
 
     @property
     def mean(self) -> Means:
@@ -124,6 +149,8 @@ class Evaluation:
     trim: bool
     items: tuple[Item, ...] = ()
     failures: tuple[Failure, ...] | None = None  # None where no gate was set
+    rules: tuple[str, ...] = ()  # what the gates ask, in words
+    baseline: "Evaluation | None" = None
 
     @property
     def mean(self) -> Means:
@@ -141,7 +168,8 @@ class Evaluation:
 
         def rank(item: Item) -> tuple[bool, float]:
             whole = all(source.scores.sdr is not None for source in item.sources if source.sounding)
+            sound = whole and item.name not in failed and not item.error
             sdr = item.mean.scores.sdr
-            return item.name not in failed and whole and not item.error, -2 * CEILING if sdr is None else sdr
+            return sound, -inf if sdr is None else sdr
 
         return sorted(self.items, key=rank)

@@ -7,14 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.scoring.correlations import correlate
 from bss_cli.core.scoring.metrics import ratio
-from bss_cli.core.scoring.pairing import best_assignment
-from bss_cli.core.scoring.projection import correlate
+from bss_cli.core.signal.levels import BARELY_HEARD
 from bss_cli.core.signal.recording import Recording, require_finite
 from bss_cli.errors import InputError
 from bss_cli.options.evaluate import OWN
-
-BARELY_HEARD = 0.01  # power in the first channel, under that in the best
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class Track:
     origin: str  # in errors
     name: str = ""  # to pair by
     channel: int | None = None  # the mixture's channel, from 1, that its separator says a mono estimate stands for
+    parts: tuple["Track", ...] = ()  # the references that add up to it, if it is their sum
 
     def read(self, start: int, stop: int) -> Array:
         block = self.recording.read(start, stop)
@@ -36,7 +35,7 @@ class Track:
     def energy(self) -> Array:
         """Of each channel. It costs a pass over the track."""
         blocks = (self.read(*span) for span in spans(self.recording.samples, 1 << 16))
-        return np.asarray(sum(np.einsum("ct,ct->c", block, block) for block in blocks))
+        return sum((np.einsum("ct,ct->c", block, block) for block in blocks), np.zeros(self.recording.channels))
 
     def usual_channel(self) -> int:
         barely = self.recording.channels > 1 and self.energy[0] < BARELY_HEARD * self.energy.max()
@@ -65,6 +64,18 @@ class Rows(Recording):
         return block
 
 
+class Sum(Recording):
+    """Several tracks added up. A mono track goes into every channel."""
+
+    def __init__(self, parts: Sequence[Track]) -> None:
+        self.rate, self.samples = parts[0].recording.rate, min(part.recording.samples for part in parts)
+        self.channels = max(part.recording.channels for part in parts)
+        self._parts = [Rows([(part, range(self.channels))], self.samples) for part in parts]
+
+    def _read(self, start: int, stop: int) -> Array:
+        return np.sum([part.read(start, stop) for part in self._parts], axis=0)
+
+
 def channel_table(
     references: Sequence[Track], estimates: Sequence[Track], mixture: Track | None, asked: int | str | None
 ) -> Array:
@@ -79,14 +90,14 @@ def channel_table(
     return np.array([[e.channel - 1 if e.channel else fallback(k) for e in estimates] for k in range(len(references))])
 
 
-def pair_across_channels(
+def si_sdr_across_channels(
     references: Sequence[Track], estimates: Sequence[Track], table: Array, samples: int
-) -> list[int]:
-    """Pair by best mean SI-SDR. SIR cannot serve where the pairing itself decides which channels interfere."""
+) -> Array:
+    """`(references, estimates)`, each pair on its channel in `table`."""
     used, place = np.unique(table, return_inverse=True)
     signals = Rows([(track, used.tolist()) for track in (*references, *estimates)], samples)
     products, energy = correlate(signals, len(references) * len(used), 1)
     true = np.arange(len(references))[:, None] * len(used) + place
     found = (len(references) + np.arange(len(estimates))) * len(used) + place
     scaled = products[true, 0, found] ** 2 / np.where(energy[true] > 0, energy[true], 1)
-    return best_assignment(ratio(scaled, energy[found] - scaled))
+    return ratio(scaled, energy[found] - scaled)

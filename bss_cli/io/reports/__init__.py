@@ -1,4 +1,4 @@
-"""Reports, a file a format."""
+"""Reports, with one module per format."""
 
 from importlib.util import find_spec
 

@@ -4,11 +4,13 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from bss_cli.core.scoring.results import CEILING, IMPROVED, LABELS, Evaluation, Item, Means, Scores, Source, scores_of
+from bss_cli.core.scoring.results import CEILING, IMPROVED, LABELS, Evaluation, Item, Means, Scores, Source
+from bss_cli.core.scoring.summary import Statistics, Summary, by_name, overall
 from bss_cli.errors import OptionError
+from bss_cli.io.datasets import SOURCE_FOLDER
 from bss_cli.options.declare import shown
 from bss_cli.version import __version__
 
@@ -17,7 +19,6 @@ Json = dict[str, Any]
 
 
 def render(evaluation: Evaluation, ascii_only: bool = False) -> str:
-    failures = evaluation.failures
     document = {
         "format": FORMAT,
         "version": __version__,
@@ -27,8 +28,10 @@ def render(evaluation: Evaluation, ascii_only: bool = False) -> str:
         "trim": evaluation.trim,
         "ceiling": CEILING,
         "items": [_item(item) for item in evaluation.items],
-        **_means(evaluation.mean, evaluation.metric),
-        "gate": None if failures is None else {"passed": not failures, "failures": list(map(asdict, failures))},
+        **_means(evaluation.mean),
+        "by_name": {name: _summary(summary) for name, summary in by_name(evaluation).items()},
+        "overall": _summary(overall(evaluation)),
+        "gate": None if evaluation.failures is None else _gate(evaluation),
     }
     return json.dumps(document, indent=1, allow_nan=False, ensure_ascii=ascii_only) + "\n"
 
@@ -38,39 +41,61 @@ def scores_json(item: Item) -> Json:
     return {"metric": item.metric, "taps": item.taps, "ceiling": CEILING, **_item(item)}
 
 
+def _gate(evaluation: Evaluation) -> Json:
+    failures = [asdict(failure) for failure in evaluation.failures or ()]
+    return {"passed": not failures, "rules": list(evaluation.rules), "failures": failures}
+
+
+def _summary(summary: Summary) -> Json:
+    def columns(statistics: dict[str, Statistics]) -> Json:
+        return {
+            column: {"count": each.count, "mean": each.mean, "median": each.median, "interval": each.interval}
+            for column, each in statistics.items()
+        }
+
+    return columns(summary.scores) | ({"difference": columns(summary.differences)} if summary.differences else {})
+
+
 def _item(item: Item) -> Json:
+    mean = item.mean
     return {
         "name": item.name,
         **({"error": item.error} if item.error else {}),
         "sample_rate": item.sample_rate,
         "samples": item.samples,
         "paired_by": item.paired_by,
-        "sources": [_source(source, item.metric) for source in item.sources],
-        **_means(item.mean, item.metric),
+        "sources": [_source(source, mean.columns) for source in item.sources],
+        **_means(mean),
         "spare": list(item.spare),
+        "missing": list(item.missing),
         "notes": list(item.notes),
     }
 
 
-def _source(source: Source, metric: str) -> Json:
+def _source(source: Source, columns: list[str]) -> Json:
     return {
+        "name": source.name,
         "reference": source.reference,
+        **({"parts": list(source.parts)} if source.parts else {}),
         "estimate": source.estimate,
         "channel": source.channel,
-        **_values(source.scores, scores_of(metric)),
+        **_values(source.scores, columns),
         **({"reason": source.reason} if source.reason else {}),
-        **_against_mixture(source, metric),
+        **_against_mixture(source, columns),
     }
 
 
-def _means(mean: Means, metric: str) -> Json:
-    return {"mean": _values(mean.scores, scores_of(metric)) | _against_mixture(mean, metric), "left_out": mean.left_out}
+def _means(mean: Means) -> Json:
+    return {
+        "mean": _values(mean.scores, mean.columns) | _against_mixture(mean, mean.columns),
+        "left_out": mean.left_out,
+    }
 
 
-def _against_mixture(scored: Source | Means, metric: str) -> Json:
+def _against_mixture(scored: Source | Means, columns: list[str]) -> Json:
     if not (scored.mixture and scored.improvement):
         return {}
-    return {"mixture": _values(scored.mixture, scores_of(metric)), "improvement": _values(scored.improvement, IMPROVED)}
+    return {"mixture": _values(scored.mixture, columns), "improvement": _values(scored.improvement, IMPROVED)}
 
 
 def _values(scores: Scores, names: Iterable[str]) -> Json:
@@ -104,12 +129,22 @@ def item_from_json(item: Mapping[str, Any]) -> Item:
             source.get("channel"),
             source.get("reason"),
             _scores(source["mixture"]) if source.get("mixture") else None,
+            str(source.get("name") or _stem_name(source["reference"])),
+            tuple(source.get("parts", ())),
         )
         for source in item["sources"]
     )
     optional: Json = {key: item.get(key) for key in ("paired_by", "sample_rate", "samples", "error")}
-    optional |= {key: tuple(item.get(key, ())) for key in ("spare", "notes")}
+    optional |= {key: tuple(item.get(key, ())) for key in ("spare", "missing", "notes")}
     return Item(str(item["name"]), item["metric"], item["taps"], sources, **optional)
+
+
+def _stem_name(reference: str) -> str:
+    """For a report that gives no names: `vocals` from `vocals.wav`, and `s1` from `s1/NAME.wav`."""
+    path = PurePosixPath(reference)
+    if len(path.parts) == 1:
+        return path.stem
+    return found[1] if (found := SOURCE_FOLDER.fullmatch(path.parts[0])) else path.parts[0]
 
 
 def _scores(values: Mapping[str, Any]) -> Scores:

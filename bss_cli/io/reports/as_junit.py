@@ -1,10 +1,10 @@
-"""An evaluation as JUnit XML: a test case an item."""
+"""An evaluation as JUnit XML: one test case per item."""
 
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bss_cli.core.scoring.results import Evaluation
-from bss_cli.io.reports.as_text import item_table
+from bss_cli.io.reports.as_text import item_table, summary_text
 
 SUITE = "bss evaluate"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -23,6 +23,8 @@ def render(evaluation: Evaluation) -> str:
             SubElement(case, "error", message=item.error, type="input").text = item.error
         if item and item.sources:
             SubElement(case, "system-out").text = item_table(item)
+    if summary := summary_text(evaluation):
+        SubElement(suite, "system-out").text = summary
     for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
         root.attrib[count] = suite.attrib[count] = str(len(list(suite.iter(tag))))
     indent(root)

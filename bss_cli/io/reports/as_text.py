@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from unicodedata import combining, east_asian_width
 
-from bss_cli.core.scoring.results import LABELS, Evaluation, Item, means, scores_of
-from bss_cli.io.reports.tables import Table, about, counted, decibels, how_scored, left_out_remark, score_table
+from bss_cli.core.scoring.results import Evaluation, Item, means
+from bss_cli.io.reports.summaries import summary_tables
+from bss_cli.io.reports.tables import Table, about, counted, how_scored, left_out_remark, mean_cells, score_table
 
 
 def item_table(item: Item) -> str:
@@ -14,17 +15,22 @@ def item_table(item: Item) -> str:
 
 def evaluation_table(evaluation: Evaluation) -> str:
     items = [item for item in evaluation.items if item.sources]
-    if len(items) < 2:
-        return "".join(map(item_table, items))
-    return f"{counted(len(items), 'item')}: scores in dB; {how_scored(evaluation)}\n{_aligned(score_table(items))}"
+    if len(items) > 1:
+        title = f"{counted(len(items), 'item')}: scores in dB; {how_scored(evaluation)}"
+        sources = f"{title}\n{_aligned(score_table(items))}"
+    else:
+        sources = "".join(map(item_table, items))
+    return f"{sources}\n\n{summary_text(evaluation)}".strip()
+
+
+def summary_text(evaluation: Evaluation) -> str:
+    return "\n\n".join(f"{title}\n{_aligned(table)}" for title, table in summary_tables(evaluation).items())
 
 
 def mean_line(items: Sequence[Item]) -> str:
     sources = [source for item in items for source in item.sources]
     mean = means(sources, items[0].metric)
-    parts = [f"{LABELS[score]} {decibels(mean.scores[score])}" for score in scores_of(items[0].metric)]
-    if mean.improvement:
-        parts.append(f"SDRi {decibels(mean.improvement.sdr)}")
+    parts = [f"{label} {cell}" for label, cell in mean_cells(mean).items()]
     lacking = f"; {left_out_remark(mean.left_out, len(sources))}" if mean.left_out else ""
     return f"mean of {counted(len(items), 'item')}, in dB: {', '.join(parts)}{lacking}"
 

@@ -1,6 +1,7 @@
 """What a failed gate comes to, for a reader who cannot take in every failure."""
 
 from collections.abc import Iterable
+from math import inf
 
 from bss_cli.core.scoring.results import LABELS, Evaluation, Failure
 from bss_cli.io.reports.tables import counted
@@ -13,7 +14,7 @@ def miss(failure: Failure) -> float | None:
 
 def gravest_first(failures: Iterable[Failure]) -> list[Failure]:
     """Those for want of data, then the rest by how far they miss."""
-    return sorted(failures, key=lambda failure: -(miss(failure) or float("inf")))
+    return sorted(failures, key=lambda failure: miss(failure) or inf, reverse=True)
 
 
 def summary(evaluation: Evaluation) -> str | None:

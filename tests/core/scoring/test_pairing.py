@@ -20,19 +20,28 @@ def test_the_assignment_is_as_good_as_scipys(shape):
 @pytest.mark.parametrize(
     ("references", "estimates", "pairs"),
     [
-        ("vocals drums", "Drums vocals", [1, 0]),
-        ("vocals drums", "bass drums vocals", [2, 1]),
-        ("guitar1 guitar2 vocals", "vocals guitar1 guitar2", [1, 2, 0]),
-        ("Zo\u00eb Al", "Al Zoe\u0308", [1, 0]),
-        ("vocals", "other vocals", [1]),
-        ("vocals drums", "vocals other", None),
-        ("source_1 source_2", "source_1 source_2", None),
-        ("1 2", "1 2", None),
-        ("s1", "s1 s2", None),
+        ("vocals drums", "Drums vocals", {0: 1, 1: 0}),
+        ("vocals drums", "bass drums vocals", {0: 2, 1: 1}),
+        ("guitar1 guitar2 vocals", "vocals guitar1 guitar2", {0: 1, 1: 2, 2: 0}),
+        ("Zo\u00eb Al", "Al Zoe\u0308", {0: 1, 1: 0}),
+        ("vocals", "other vocals", {0: 1}),
+        ("vocals drums", "vocals other", {0: 0}),
+        ("vocals accompaniment", "no_vocals vocals", {0: 1, 1: 0}),
+        ("source_1 source_2 noise", "noise source_1 source_2", {2: 0}),
+        ("source_1 source_2", "source_1 source_2", {}),
+        ("take1 take2", "take1 take2", {}),
+        ("1 2", "1 2", {}),
+        ("s1", "s1 s2", {}),
     ],
 )
-def test_names_pair_unless_they_differ_or_are_only_numbered(references, estimates, pairs):
+def test_names_that_match_pair_unless_they_are_only_numbered(references, estimates, pairs):
     assert by_name(references.split(), estimates.split()) == pairs
+
+
+def test_the_rest_pair_by_score_around_the_names():
+    a, b, c = np.random.default_rng(0).standard_normal((3, 4000))
+    result = evaluate({"vocals": a, "drums": b, "bass": c}, {"x": c, "vocals": b, "y": a + b}, taps=4)
+    assert [source.estimate for source in result.sources] == ["vocals", "y", "x"]
 
 
 def test_sixteen_sources_are_paired():

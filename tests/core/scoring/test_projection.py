@@ -5,8 +5,10 @@ import pytest
 from scipy.linalg import convolution_matrix
 from scipy.signal import resample
 
+from bss_cli.core.scoring import correlations as summing
 from bss_cli.core.scoring import projection
-from bss_cli.core.scoring.projection import correlate, projected_energy
+from bss_cli.core.scoring.correlations import correlate
+from bss_cli.core.scoring.projection import projected_energy, projection_filters
 from bss_cli.core.signal.recording import ArrayRecording, Recording
 from tests.scored import images
 from tests.voices import voices
@@ -47,6 +49,27 @@ def test_the_recursion_agrees_with_least_squares_down_to_the_ceiling(kind):
     assert 10 * np.log10(residual / plain_residual(references, estimates)) == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.parametrize("kind", ["speech", "empty top band", "panned", "filtered images", "sines"])
+@pytest.mark.parametrize("rows", [1, None])
+def test_doubling_agrees_with_single_steps_down_to_the_ceiling(kind, rows, monkeypatch):
+    references = references_of(kind)[:rows]
+    noise = np.random.default_rng(0).standard_normal(SAMPLES) * references[0].std()
+    estimates = references[0] + np.outer([1, 1e-2, 1e-5], noise)
+    correlations, energy = correlate(ArrayRecording(np.vstack([references, estimates]), 1), len(references), 333)
+    stepped = energy[len(references) :] - projected_energy(correlations[None])[0]
+    monkeypatch.setattr(projection, "MAX_PLAIN_TAPS", 200)
+    doubled = energy[len(references) :] - projected_energy(correlations[None])[0]
+    assert 10 * np.log10(doubled / stepped) == pytest.approx(0, abs=0.01)
+
+
+def test_planted_filters_are_found():
+    rng = np.random.default_rng(0)
+    references, filters = np.pad(references_of("speech"), [(0, 0), (0, 8)]), rng.standard_normal((2, 8))
+    estimate = sum(np.convolve(x, h)[: len(x)] for x, h in zip(references, filters, strict=True))
+    correlations, _ = correlate(ArrayRecording(np.vstack([references, estimate]), 1), 2, 8)
+    np.testing.assert_allclose(projection_filters(correlations[None])[0, ..., 0], filters, atol=1e-6)
+
+
 @pytest.mark.parametrize("rounding", [projection.ROUNDING, 1e-18])
 def test_the_most_singular_references_still_explain_themselves_and_no_noise(rounding, monkeypatch):
     monkeypatch.setattr(projection, "ROUNDING", rounding)
@@ -61,7 +84,7 @@ def test_the_most_singular_references_still_explain_themselves_and_no_noise(roun
 @pytest.mark.parametrize("taps", [1, 2, 100])
 @pytest.mark.parametrize("block", [1, 1 << 19])
 def test_correlations_are_the_plain_sums_at_any_block_size(taps, block, monkeypatch):
-    monkeypatch.setattr(projection, "BLOCK_VALUES", block)
+    monkeypatch.setattr(summing, "BLOCK_VALUES", block)
     x = np.random.default_rng(0).standard_normal((3, 20_011))
     correlations, energy = correlate(ArrayRecording(x, 1), 2, taps)
     plain = np.stack([x[:2, : x.shape[1] - lag] @ x[:, lag:].T for lag in range(taps)], axis=1)

@@ -13,8 +13,8 @@ from bss_cli.io.reports import as_csv, as_json, as_junit, as_markdown, as_text
 from bss_cli.options.evaluate import GateOptions
 
 NAME = "=1+1 <b>&|"
-SCORED = Source('@é,"1".wav', "-b.wav", Scores(-3.5, None, 1, 2, -4), 1, None, Scores(-5, None, -5, 100, -6))
-SILENT = Source("c.wav", "d.wav", Scores(), 1, SILENT_ESTIMATE, SCORED.mixture)
+SCORED = Source('@é,"1".wav', "-b.wav", Scores(-3.5, None, 1, 2, -4), 1, None, Scores(-5, None, -5, 100, -6), "<a>")
+SILENT = Source("c.wav", "d.wav", Scores(), 1, SILENT_ESTIMATE, SCORED.mixture, "c")
 ITEMS = (
     Item("good", "sources", 512, (replace(SCORED, scores=Scores(9.5, None, 15, 10, 8)),), "sir", (), 16_000, 32_000),
     Item(NAME, "sources", 512, (SCORED, SILENT), "sir", ("e.wav",), 16_000, 32_000),
@@ -44,7 +44,7 @@ def test_csv_opens_in_pandas_with_numbers_as_numbers_and_no_formula():
 
 def test_markdown_keeps_names_as_text_and_puts_the_worst_first():
     text = as_markdown.render(GATED)
-    rows = [re.split(r"(?<!\\)\|", line) for line in text.splitlines() if line.startswith("|")]
+    rows = [re.split(r"(?<!\\)\|", line) for line in text.split("worst first")[1].splitlines() if line.startswith("|")]
     assert len({len(row) for row in rows}) == 1
     assert [row[1].strip() for row in rows[4:]] == [r"\=1+1 &lt;b&gt;&amp;\|"] * 2 + ["good"]
     assert text.startswith("## Separation scores: the gate failed")
@@ -63,12 +63,23 @@ def test_markdown_leads_with_the_gravest_failures_and_keeps_the_means_in_sight()
 @pytest.mark.parametrize(
     ("evaluation", "outcomes"), [(GATED, [None, "failure", "failure"]), (UNGATED, [None, None, "error"])]
 )
-def test_junit_has_a_case_an_item(evaluation, outcomes):
+def test_junit_has_one_case_per_item(evaluation, outcomes):
     (suite,) = ElementTree.fromstring(as_junit.render(evaluation).encode())
-    assert [case.get("name") for case in suite] == ["good", NAME, r"lost\x07"]
-    assert [next((part.tag for part in case if part.tag != "system-out"), None) for case in suite] == outcomes
+    *cases, summary = suite
+    assert "Median over items" in summary.text
+    assert [case.get("name") for case in cases] == ["good", NAME, r"lost\x07"]
+    assert [next((part.tag for part in case if part.tag != "system-out"), None) for case in cases] == outcomes
     counts = [int(suite.get(count)) for count in ("tests", "failures", "errors")]
     assert counts == [3, outcomes.count("failure"), outcomes.count("error")]
+
+
+def test_markdown_stays_within_githubs_limit_and_keeps_the_worst():
+    sources = [(replace(SCORED, scores=Scores(-k)), SILENT) for k in range(4000)]
+    items = (replace(ITEMS[0], name=f"{'é' * 60}{k}", sources=each) for k, each in enumerate(sources))
+    text = as_markdown.render(gated(replace(UNGATED, items=tuple(items)), GateOptions(min_sdr=0)))
+    assert len(text.encode()) < 1 << 20
+    assert "é3999 |" in text
+    assert text.count("more lines are left out") == 3
 
 
 def test_the_screen_says_what_the_means_leave_out_and_what_is_spare():

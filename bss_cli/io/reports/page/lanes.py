@@ -8,66 +8,88 @@ from typing import Any
 from bss_cli.core.scoring.results import Item, Source
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.matching import ItemFiles, SourceFile
-from bss_cli.io.reports.page.listening import Lane
+from bss_cli.io.reports.page.listening import Lane, Part
 from bss_cli.io.reports.tables import decibels
+
+Report = Mapping[str, Any]
 
 
 def evaluation_lanes(item: Item, files: ItemFiles) -> list[Lane]:
     """The mixture, then each estimate above its reference."""
     lanes = []
     for source in item.sources:
-        lanes.append(_lane("estimate", source.estimate, _score(source), files.estimates, source.channel))
-        lanes.append(_lane("reference", source.reference, _on(source.channel), files.references, source.channel))
+        estimate = _lane("estimate", [source.estimate], files.estimates, source.channel)
+        reference = _lane("reference", source.parts or [source.reference], files.references, source.channel)
+        lanes += [replace(estimate, caption=_scores(source)), replace(reference, label=source.reference)]
     channel = _shared([source.channel for source in item.sources])
     index = channel - 1 if channel else None
     if files.mixture:
-        return [Lane("mixture", files.mixture.name, _on(channel), [(files.mixture, index)], files.mixture), *lanes]
-    parts = [lane.parts[0] for lane in lanes if lane.kind == "reference"]
-    parts = [(path, index if item.sources[0].channel else own) for path, own in parts]
+        return [Lane("mixture", files.mixture.name, _on(channel), [Part(files.mixture, index)], files.mixture), *lanes]
+    parts = list(dict.fromkeys(part for lane in lanes if lane.kind == "reference" for part in lane.parts))
+    parts += [Part(file.path) for file in files.references if file.name in item.missing]
+    if item.sources[0].channel:
+        parts = [part._replace(channel=index) for part in parts]
     return [Lane("mixture", "sum of references", _on(channel), parts, None), *lanes]
 
 
 def separation_lanes(
-    outputs: Sequence[Mapping[str, Any]],
-    item: Item | None,
-    mixture: Sequence[Path],
-    stems: Sequence[Path],
-    folder: Path,
+    report: Report, item: Item | None, mixture: Sequence[Path], stems: Sequence[Path], folder: Path
 ) -> list[Lane]:
-    """The mixture, then the stems. Where each stem has a mic to itself, that mic comes before it, to compare."""
-    channels = [output["channel"] for output in outputs]
-    channel, mics = _shared(channels), _each_channel(mixture)
+    """The mixture, the stems and the noise. Where each stem has a mic to itself, that mic comes before it."""
+    channels = [output["channel"] for output in report["outputs"]]
+    tracks = _tracks(report, mixture)
+    mics = _mics(report, tracks)
+    if channel := _shared(channels):
+        lanes = [replace(mics[channel - 1], kind="mixture", link=mics[channel - 1].parts[0].path)]
+    elif len(tracks) > 1:
+        lanes = [Lane("mixture", "sum of tracks", "", tracks, None)]
+    else:
+        lanes = [Lane("mixture", Path(report["input"]).name, "", tracks, tracks[0].path)]
+        if report.get("tracks"):
+            lanes = [replace(lanes[0], label="all tracks")]
     own_mics = all(channels) and len(set(channels)) == len(channels) > 1
-    whole = Lane("mixture", mixture[0].name, _on(channel), [(path, None) for path in mixture], mixture[0])
-    if channel:
-        path, index = mics[channel - 1]
-        whole = replace(whole, label=path.name, parts=[(path, index)], link=path)
-    elif len(mixture) > 1:
-        whole = replace(whole, label="sum of tracks", link=None)
-    scores = {source.estimate: _score(source) for source in item.sources} if item else {}
-    lanes = [whole]
-    for output, stem in zip(outputs, stems, strict=True):
+    scores = {source.estimate: _scores(source) for source in item.sources} if item else {}
+    for output, stem in zip(report["outputs"], stems, strict=True):
         if own_mics:
-            path, index = mics[output["channel"] - 1]
-            link = path if len(mics) == len(mixture) else None  # a browser cannot play one channel of a file
-            lanes.append(Lane("input", path.name, _on(output["channel"]), [(path, index)], link))
+            lanes.append(mics[output["channel"] - 1])
         caption = scores.get(output["file"]) or _on(output["channel"])
-        lanes.append(Lane("stem", output["file"], caption, [(stem, None)], folder / output["file"]))
+        lanes.append(Lane("stem", output["file"], caption, [Part(stem)], folder / output["file"]))
+    if noise := report.get("noise"):
+        lanes.append(Lane("noise", noise, "in no source", [Part(folder / noise)], folder / noise))
     return lanes
 
 
-def _lane(kind: str, label: str, caption: str, files: Sequence[SourceFile], channel: int | None) -> Lane:
-    if file := next((file for file in files if file.label == label), None):
-        return Lane(kind, label, caption, [(file.path, channel - 1 if channel else None)], file.path)
-    return Lane(kind, label, caption, [(files[0].path, int(label.removeprefix("channel ")) - 1)], None)
+def _tracks(report: Report, mixture: Sequence[Path]) -> list[Part]:
+    """One file is the recording as it was separated. Several are raw tracks, which their alignment places."""
+    if len(mixture) == 1:
+        return [Part(mixture[0])]
+    alignment = report.get("alignment") or [{"offset_seconds": 0.0, "ppm": 0.0}] * len(mixture)
+    origin = min(track["offset_seconds"] for track in alignment) + (report.get("start") or 0)
+    return [
+        Part(path, None, (origin - track["offset_seconds"]) * (1 + track["ppm"] / 1e6), track["ppm"] / 1e6)
+        for path, track in zip(mixture, alignment, strict=True)
+    ]
 
 
-def _each_channel(paths: Sequence[Path]) -> list[tuple[Path, int]]:
-    channels = []
-    for path in paths:
-        with AudioFile(path) as file:
-            channels += [(path, index) for index in range(file.channels)]
-    return channels
+def _mics(report: Report, tracks: Sequence[Part]) -> list[Lane]:
+    """A lane for each channel of the recording."""
+    lanes: list[Lane] = []
+    for track in tracks:
+        with AudioFile(track.path) as file:
+            label = track.path.name if len(tracks) > 1 else Path(report["input"]).name
+            link = track.path if file.channels == 1 else None  # a browser cannot play one channel of a file
+            for index in range(file.channels):
+                lanes.append(Lane("input", label, _on(len(lanes) + 1), [track._replace(channel=index)], link))
+    if len(names := report.get("tracks") or []) == len(lanes):
+        return [replace(lane, label=Path(name).name) for lane, name in zip(lanes, names, strict=True)]
+    return lanes
+
+
+def _lane(kind: str, labels: Sequence[str], files: Sequence[SourceFile], channel: int | None) -> Lane:
+    """The sum of the files with these labels, or the channel of a lone file that a label names."""
+    if parts := [Part(file.path, channel - 1 if channel else None) for file in files if file.label in labels]:
+        return Lane(kind, labels[0], _on(channel), parts, parts[0].path if len(parts) == 1 else None)
+    return Lane(kind, labels[0], _on(channel), [Part(files[0].path, int(labels[0].removeprefix("channel ")) - 1)], None)
 
 
 def _shared(channels: Sequence[int | None]) -> int | None:
@@ -78,5 +100,8 @@ def _on(channel: int | None) -> str:
     return f"channel {channel}" if channel else ""
 
 
-def _score(source: Source) -> str:
-    return "no score" if source.scores.sdr is None else f"SDR {decibels(source.scores.sdr)} dB"
+def _scores(source: Source) -> str:
+    if source.scores.sdr is None:
+        return "no score"
+    shown = {"SDR": source.scores.sdr, "SI-SDR": source.scores.si_sdr}
+    return ", ".join(f"{label} {decibels(value)} dB" for label, value in shown.items())

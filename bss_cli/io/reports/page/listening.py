@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -15,6 +16,7 @@ import soundfile as sf
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.warping import TimeMap, Warped
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.reports.page.spectrograms import COLUMNS, RANGE, frequency_ticks, picture, spectrogram, top_of_scale
 
@@ -25,14 +27,23 @@ EXCERPT_SECONDS = 20
 Reader = Callable[[int, int], Array]
 
 
+class Part(NamedTuple):
+    """A file, by one channel (from 0) or by all."""
+
+    path: Path
+    channel: int | None = None
+    start: float = 0.0  # seconds into the file at which the page's time starts; negative if the file starts later
+    drift: float = 0.0  # seconds that the file's clock gains per second
+
+
 @dataclass(frozen=True)
 class Lane:
-    """One thing to listen to: the sum of some files, each by one channel (from 0) or by all."""
+    """One thing to listen to: the sum of its parts."""
 
-    kind: str  # mixture, input, stem, estimate or reference
+    kind: str  # mixture, input, stem, noise, estimate or reference
     label: str
     caption: str
-    parts: Sequence[tuple[Path, int | None]]
+    parts: Sequence[Part]
     link: Path | None  # a file that a browser can play in its place
 
 
@@ -48,20 +59,27 @@ class View:
     scale: tuple[int, int] | None = None  # dB
     frequencies: Sequence[tuple[str, float]] = ()
 
+    @property
+    def linked(self) -> bool:
+        return any(address and not address.startswith("data:") for address in self.audio)
+
 
 class Listening:
-    """Gives each item its views, out of the room that one page has. Ask for the most wanted first."""
+    """Makes the views of a page. Items get embedded audio and pictures in the order asked, until the page is full."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._values, self._pictures = folder.resolve(), EMBEDDED_VALUES, PICTURES
 
-    def views(self, lanes: Sequence[Lane], samples: int, rate: int) -> list[View]:
-        linked = View("Whole recording", 0, samples / rate, [self._address(lane.link) for lane in lanes])
+    def views(self, lanes: Sequence[Lane], samples: int, rate: int, origin: float = 0.0) -> list[View]:
+        """Times are shown from `origin`, in seconds."""
+        linked = View("Whole recording", origin, samples / rate, [self._address(lane.link) for lane in lanes])
         if self._pictures < len(lanes):
             return [linked]
         with ExitStack() as stack:
-            files = {path: stack.enter_context(AudioFile(path)) for path in {p for e in lanes for p, _ in e.parts}}
-            readers = [partial(_heard, [(files[path], channel) for path, channel in lane.parts]) for lane in lanes]
+            paths = {part.path for lane in lanes for part in lane.parts}
+            files = {path: stack.enter_context(AudioFile(path)) for path in paths}
+            placed = ([(_placed(files[part.path], part, rate), part.channel) for part in lane.parts] for lane in lanes)
+            readers = [partial(_heard, parts) for parts in placed]
             powers = [spectrogram(read, 0, samples, rate) for read in readers]
             whole = self._drawn(linked, powers, rate)
             room = self._values // sum(len(read(0, 1)) for read in readers)
@@ -71,8 +89,8 @@ class Listening:
                 return [whole]
             length = min(EXCERPT_SECONDS * rate, room)
             start = _busiest(powers, length, samples)
-            title = f"Excerpt from {clock(start / rate)}"
-            excerpt = View(title, start / rate, length / rate, self._embedded(readers, start, start + length, rate))
+            shown, audio = origin + start / rate, self._embedded(readers, start, start + length, rate)
+            excerpt = View(f"Excerpt from {clock(shown)}", shown, length / rate, audio)
             excerpt = self._drawn(excerpt, [spectrogram(read, start, start + length, rate) for read in readers], rate)
         return [whole, excerpt] if any(whole.audio) else [excerpt, whole]
 
@@ -91,6 +109,13 @@ class Listening:
         self._values -= sum(clip.size for clip in clips)
         gain = 0.9 / (max(np.abs(clip).max() for clip in clips) or 1)
         return [_data("audio/flac", _flac(gain * clip, rate)) for clip in clips]
+
+
+def _placed(file: Recording, part: Part, rate: int) -> Recording:
+    """The file on the page's clock."""
+    if part.start or part.drift or file.rate != rate:
+        return Warped(file, TimeMap.linear(part.start, part.drift), rate)
+    return file
 
 
 def _heard(parts: Sequence[tuple[Recording, int | None]], start: int, stop: int) -> Array:

@@ -32,7 +32,7 @@ def spectrogram(read: Callable[[int, int], Array], start: int, stop: int, rate: 
     spectra = np.fft.rfft(pieces.reshape(-1, COLUMNS, frames, size) * (2 * window / window.sum()))
     power = np.mean(spectra.real**2 + spectra.imag**2, axis=(0, 2))
     edges = np.rint(np.linspace(0, 1, ROWS + 1) ** 2 * (size // 2)).astype(int)
-    return np.asarray(np.add.reduceat(power, edges[:-1], axis=1) / np.maximum(np.diff(edges), 1)).T
+    return np.transpose(np.add.reduceat(power, edges[:-1], axis=1) / np.maximum(np.diff(edges), 1))
 
 
 def top_of_scale(powers: list[Array]) -> int:
@@ -41,7 +41,7 @@ def top_of_scale(powers: list[Array]) -> int:
 
 
 def picture(power: Array, top: int) -> bytes:
-    decibels = 10 * np.log10(np.maximum(power, 1e-300))
+    decibels = 10 * np.log10(np.maximum(power, np.finfo(float).tiny))
     image = io.BytesIO()
     imsave(image, decibels, top - RANGE, top, COLOURS, "jpeg", "lower", pil_kwargs={"quality": 72})
     return image.getvalue()
