@@ -1,11 +1,10 @@
-"""Audio files, read by range and written by block, through libsndfile."""
+"""Audio files, read by range and written by block."""
 
 import os
 import stat
-import sys
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -16,113 +15,93 @@ from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Recording, require_finite
 from bss_cli.errors import InputError
-from bss_cli.options.limits import MAX_SOURCES
+from bss_cli.io.plain import PlainAudio, SoundFile, is_plain
+from bss_cli.io.stored import StoredAudio
+from bss_cli.options.limits import MAX_SOURCES, over_limit
 
-BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32, "ALAW": 12, "ULAW": 13}  # finest step
-COMPANDING_NOISE = 1e-3  # their steps grow with the signal, so two copies of one differ by up to this much power
-FORMATS = {"float32": ("FLOAT", 32), "pcm24": ("PCM_24", 24), "pcm16": ("PCM_16", 16)}
+FORMATS = {"float32": ("FLOAT", 32), "pcm24": ("PCM_24", 24), "pcm16": ("PCM_16", 16), "flac": ("PCM_24", 24)}
 WAV_LIMIT = 2**32 - 4096  # bytes of audio that leave room for a header
-UNKNOWN_LENGTH = 2**63 - 1  # as in a FLAC saved from a pipe
-SFC_SET_ADD_PEAK_CHUNK = 0x1050
-
-
-class _SoundFile(sf.SoundFile):  # type: ignore[misc]
-    def __init__(self, path: Path, *how: str | int, format: str | None = None) -> None:
-        super().__init__(str(path) if sys.platform == "win32" else os.fsencode(path), *how, format=format)
-
-    def seekable(self) -> bool:
-        """Otherwise soundfile seeks after every read, which is slow and upsets the lossy decoders."""
-        return False
-
-    def flush(self) -> None:
-        """Otherwise soundfile waits for the disk at every close."""
+UNFINISHED_OGG = "Last page lacks an end-of-stream bit"  # in libsndfile's log; FFmpeg does not notice
 
 
 class AudioFile(Recording):
-    """An open audio file; use it in a `with`.
-
-    Lossy codecs misstate their length and seek to the wrong sample, so they are decoded once, to a temporary file.
-    """
+    """An open audio file of any format; use it in a `with`. `warnings` tell of damage, and `notes` of the rest."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.Lock()
-        with ExitStack() as stack:
-            self._file = file = stack.enter_context(_open(path))
-            self.rate, self.channels, self.samples = file.samplerate, file.channels, file.frames
-            self.resolution = 2.0 ** (1 - BITS[file.subtype]) if file.subtype in BITS else 0.0
-            self.relative_noise = COMPANDING_NOISE if file.subtype in ("ALAW", "ULAW") else 0.0
-            self._dtype = "float64" if file.subtype in ("DOUBLE", "PCM_32", "ALAC_32") else "float32"
-            if file.subtype not in (*BITS, "FLOAT", "DOUBLE") or file.frames == UNKNOWN_LENGTH:
-                self._decode(stack)
-            self._closing = stack.pop_all()
+        self._stored = stored = _open(path)
+        self.path, self.notes, self.warnings = path, stored.notes, stored.warnings
+        self.rate, self.channels, self.samples = stored.rate, stored.channels, stored.samples
+        self.resolution, self.relative_noise, self.lossy = stored.resolution, stored.relative_noise, stored.lossy
+        self.time_reference = stored.time_reference
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:  # after an error or Ctrl-C, another thread may still be reading
-            self._closing.close()
-
-    def _decode(self, stack: ExitStack) -> None:
-        import tempfile
-
-        self.samples = 0
-        try:
-            scratch = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            while len(frames := self._file.read(1 << 16, self._dtype)):
-                scratch.write(frames)
-                self.samples += len(frames)
-            scratch.seek(0)
-        except sf.LibsndfileError as error:
-            raise self._damaged(self.samples) from error
-        except OSError as error:
-            raise InputError(f"{self.path}: cannot be decoded into TMPDIR ({error.strerror})") from error
-        subtype = "FLOAT" if self._dtype == "float32" else "DOUBLE"
-        decoded = sf.SoundFile(scratch.fileno(), "r", self.rate, self.channels, subtype, format="RAW", closefd=False)
-        self._file = stack.enter_context(decoded)
+        self._stored.close()
 
     def _read(self, start: int, stop: int) -> Array:
-        try:
-            with self._lock:
-                self._file.seek(start)
-                frames = self._file.read(stop - start, self._dtype, always_2d=True)
-        except sf.LibsndfileError as error:
-            raise self._damaged(start) from error
-        if len(frames) < stop - start:
-            raise self._damaged(start + len(frames))
-        return np.array(frames.T, float, order="C")
-
-    def _damaged(self, sample: int) -> InputError:
-        return InputError(f"{self.path}: damaged or cut short; it cannot be read on from {sample / self.rate:.1f} s")
+        return self._stored.read(start, stop)
 
 
-def _open(path: Path) -> _SoundFile:
+def _open(path: Path) -> StoredAudio:
+    """libsndfile keeps the files that it reads rightly by range, and PyAV decodes the rest."""
+    _require_readable(path)
+    rate, unfinished = None, False
+    if path.suffix.lower() != ".mp3":  # libsndfile's MP3 decoder prints its complaints on opening one
+        with suppress(sf.LibsndfileError, TypeError):  # soundfile wants the rate of a .raw file as an argument
+            file = SoundFile(path)
+            if is_plain(file):
+                return PlainAudio(path, file)
+            with file:
+                rate = file.samplerate  # Opus states the rate that went into it, which FFmpeg ignores
+                unfinished = UNFINISHED_OGG in file.extra_info
+
+    from bss_cli.io.decoded import DecodedAudio
+
+    decoded = DecodedAudio(path, rate)
+    if unfinished and not decoded.warnings:
+        decoded.warn_cut_short()
+    return decoded
+
+
+def _require_readable(path: Path) -> None:
+    """The libraries would name no cause, so let Python find it."""
     try:
         status = path.stat()
         if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
             raise InputError(f"{path}: a pipe or a device cannot be read more than once; save it to a file")
-        path.open("rb").close()  # libsndfile would only say "System error", so let Python name the cause
-        return _SoundFile(path)
+        path.open("rb").close()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    except (sf.LibsndfileError, TypeError) as error:  # soundfile wants the rate of a .raw file as an argument
-        cause = getattr(error, "error_string", "it has no header").rstrip(".") if status.st_size else "it is empty"
-        raise InputError(f"{path}: not audio that can be read ({cause}); convert it to WAV or FLAC") from error
+    if status.st_size == 0:
+        raise InputError(f"{path}: not audio that can be read (it is empty)")
 
 
 class AudioWriter:
-    """A WAV whose bytes depend on its audio alone; RF64 if `samples` would not fit. Use it in a `with`."""
+    """A FLAC or WAV whose bytes depend on its audio alone; RF64 if `samples` would not fit. Use it in a `with`."""
 
-    def __init__(self, path: Path, rate: int, channels: int, samples: int, encoding: str = "float32") -> None:
+    def __init__(
+        self,
+        path: Path,
+        rate: int,
+        channels: int,
+        samples: int,
+        encoding: str = "float32",
+        time_reference: int | None = None,
+    ) -> None:
         subtype, self._bits = FORMATS[encoding]
         self._lock = threading.Lock()
-        container = "WAV" if samples * channels * self._bits // 8 <= WAV_LIMIT else "RF64"
+        fits = samples * channels * self._bits // 8 <= WAV_LIMIT
+        container = "FLAC" if encoding == "flac" else "WAV" if fits else "RF64"
         try:
-            self._file = _SoundFile(path, "w", rate, channels, subtype, format=container)
+            self._file = SoundFile(path, "w", rate, channels, subtype, format=container)
         except sf.LibsndfileError as error:
             raise _write_error() from error
         if container == "WAV":  # The PEAK chunk holds a timestamp. In RF64 this same call would add one.
-            sf._snd.sf_command(self._file._file, SFC_SET_ADD_PEAK_CHUNK, sf._ffi.NULL, 0)
+            self._file.omit_peak_chunk()
+        if time_reference is not None and container != "FLAC":
+            self._file.set_time_reference(time_reference)
 
     def __enter__(self) -> Self:
         return self
@@ -149,7 +128,7 @@ class AudioWriter:
 
 
 def write_together(writers: Sequence[AudioWriter], blocks: Iterable[Array]) -> None:
-    """A block to each writer, on threads: a write is mostly the kernel's work, and files do not wait for each other."""
+    """Give each writer its block, on threads, since a write is mostly the kernel's work."""
     each(lambda pair: pair[0].write(pair[1]), zip(writers, blocks, strict=True))
 
 
@@ -159,9 +138,9 @@ def _write_error() -> OSError:
 
 
 def read_filters(paths: Sequence[Path]) -> tuple[Array, int]:
-    """Impulse responses `(mics, sources, taps)` and their rate, from a file a source with a channel a mic."""
+    """Impulse responses `(mics, sources, taps)` and their rate, from one file per source with one channel per mic."""
     if len(paths) > MAX_SOURCES:
-        raise InputError(f"{paths[0].parent}: {len(paths)} filters is over the limit of {MAX_SOURCES} sources")
+        raise InputError(over_limit(f"{paths[0].parent}: {len(paths)} filters", f"{MAX_SOURCES} sources"))
     responses, rates = [], []
     for path in paths:
         with AudioFile(path) as file:

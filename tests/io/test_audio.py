@@ -1,6 +1,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import av
 import numpy as np
 import pytest
 import soundfile as sf
@@ -33,17 +34,70 @@ def test_ranges_are_exact_in_any_order_from_any_thread(tmp_path, container, subt
     with AudioFile(path) as file, ThreadPoolExecutor(3) as pool:
         ranges = list(pool.map(lambda start: file.read(start, start + 700), starts))
     expected = whole(path)
-    np.testing.assert_allclose(expected, sf.read(path)[0].T, rtol=0, atol=1e-6 if container == "MP3" else 0)
+    if subtype == "OPUS":  # its decoders need not agree, so the source is the judge
+        assert np.sum((expected - mixture(seconds=5)) ** 2) < 0.02 * np.sum(expected**2)
+    else:
+        np.testing.assert_allclose(expected, sf.read(path)[0].T, rtol=0, atol=1e-6 * (container in ("MP3", "OGG")))
     np.testing.assert_array_equal(ranges, [expected[:, start : start + 700] for start in starts])
 
 
-@pytest.mark.parametrize(("riff", "data"), [(0xFFFFFFFF, 0xFFFFFFFF), (0x7FFFF024, 0x7FFFF000)], ids=["ffmpeg", "sox"])
-def test_a_wav_saved_from_a_pipe(tmp_path, riff, data):
+def told(path):
+    with AudioFile(path) as file:
+        return file.notes, file.warnings
+
+
+@pytest.mark.parametrize(
+    ("riff", "data", "notes"),
+    [(0xFFFFFFFF, 0xFFFFFFFF, 0), (0x7FFFF024, 0x7FFFF000, 0), (36, 0, 1), (4036, 4000, 1)],
+    ids=["ffmpeg", "sox", "never closed", "stale"],
+)
+def test_a_wav_whose_header_misstates_its_length(tmp_path, riff, data, notes):
     path = save(tmp_path / "a.wav", subtype="PCM_16")
     expected, content = whole(path), bytearray(path.read_bytes())
     content[4:8], content[40:44] = riff.to_bytes(4, "little"), data.to_bytes(4, "little")
     path.write_bytes(content)
     np.testing.assert_array_equal(whole(path), expected)
+    assert list(map(len, told(path))) == [notes, 0]
+
+
+@pytest.mark.parametrize(("stated", "size"), [(0x7FFFF000, 2**31 + 4000), (0xFFFFFFFF, 2**32 + 4000)])
+def test_a_piped_wav_past_the_size_that_its_header_can_state(tmp_path, stated, size):
+    path = save(tmp_path / "a.wav", np.zeros((2, 1)), subtype="PCM_16")
+    with path.open("r+b") as file:  # sparse, so it takes no room
+        file.seek(40)
+        file.write(stated.to_bytes(4, "little"))
+        file.seek(44 + size - 4)
+        file.write(np.array([2**14, -(2**13)], "<i2").tobytes())
+    with AudioFile(path) as file:
+        assert file.samples == size // 4
+        assert file.read(file.samples - 1, file.samples).tolist() == [[0.5], [-0.25]]
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [b"LIST\x10\x27\0\0" + b"x" * 10_000, b"TAG" + b"x" * 125, b"ID3\x04" + b"\xff" * 200_000, bytes(4096)],
+    ids=["chunk", "ID3v1", "ID3v2", "padding"],
+)
+def test_what_trails_a_wav_is_not_audio(tmp_path, tail):
+    path = save(tmp_path / "a.wav", subtype="PCM_16")
+    expected = whole(path)
+    path.write_bytes(path.read_bytes() + tail)
+    np.testing.assert_array_equal(whole(path), expected)
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype"),
+    [
+        *((name, "PCM_16") for name in ("WAV", "RF64", "W64", "AIFF", "CAF")),
+        ("MP3", "MPEG_LAYER_III"),
+        ("OGG", "VORBIS"),
+    ],
+)
+def test_no_file_is_cut_short_in_silence(tmp_path, container, subtype):
+    path = save(tmp_path / "a.wav", mixture(seconds=4), subtype=subtype, format=container)
+    assert told(path) == ([], [])
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    assert f"cut short at {whole(path).shape[1] / RATE:.2f} s" in told(path)[1][0]
 
 
 def test_a_flac_saved_from_a_pipe(tmp_path):
@@ -92,6 +146,15 @@ def test_integers_are_rounded_and_full_scale_does_not_wrap(tmp_path):
     steps = np.array([[0.6, -0.4, -0.6, 32768, -32768]])
     path = written(tmp_path / "a.wav", steps / 32768, "pcm16")
     assert (32768 * whole(path)).tolist() == [[1, 0, -1, 32767, -32768]]
+
+
+@pytest.mark.parametrize("limit", [10**9, 0], ids=["WAV", "RF64"])
+def test_a_time_reference_past_32_bits_is_written_where_other_programs_find_it(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(audio, "WAV_LIMIT", limit)
+    with AudioWriter(tmp_path / "a.wav", RATE, 2, 24_000, time_reference=2**33 + 5) as writer:
+        writer.write(mixture())
+    with av.open(tmp_path / "a.wav") as other, AudioFile(tmp_path / "a.wav") as own:
+        assert int(other.metadata["time_reference"]) == own.time_reference == 2**33 + 5
 
 
 @pytest.mark.parametrize(("limit", "magic"), [(192_000, b"RIFF"), (191_999, b"RF64")])

@@ -1,0 +1,183 @@
+"""Compressed audio and the sound of videos, which PyAV decodes once into a temporary file."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.stream import Disposition
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.errors import InputError
+from bss_cli.io.stored import StoredAudio
+
+SAMPLE_TYPES = {"s16": np.int16, "s32": np.int32, "flt": np.float32, "dbl": np.float64}
+LOSSY_JITTER, JITTER = 0.1, 0.03  # seconds by which timestamps may stray from the count of samples
+MAX_GAP = 600  # seconds; a longer leap is a clock that was reset
+MAX_PADDING = 4096  # samples with which an encoder fills its last frames
+MAX_SHORTFALL = 0.5  # seconds by which a whole file may end before its stated length
+STATE_THEIR_LENGTH = ("mov", "matroska", "asf", "avi", "wav", "w64")  # FFmpeg may guess that of the others
+TAGS = (b"ID3", b"TAG", b"APETAGEX")  # these lie between MP3s that were joined
+
+
+class DecodedAudio(StoredAudio):
+    """The first audio stream, at `rate` or else its own. Silence stands in for lost parts, so all stays in time."""
+
+    def __init__(self, path: Path, rate: int | None = None) -> None:
+        super().__init__(path)
+        self.samples, self._last_frame, self._rate = 0, 0, rate
+        self._lost: list[float] = []  # the times at which audio is missing
+        self._reached = 0.0  # the latest time in any stream
+        with _opened(path) as container:
+            stream = self._choose_stream(container)
+            try:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                try:
+                    self._decode(container, stream)
+                    self._check_length(container, stream)
+                except BaseException:
+                    self._file.close()
+                    raise
+            except OSError as error:
+                raise InputError(f"{path}: cannot be decoded into TMPDIR ({error.strerror})") from error
+        if self._lost:
+            others = f" and in {len(self._lost) - 1} more places" if len(self._lost) > 1 else ""
+            self.warnings.append(
+                f"{path.name} is damaged at {self._lost[0]:.2f} s{others}, and some audio is missing; "
+                "listen there, or look for a better copy"
+            )
+
+    def _choose_stream(self, container: InputContainer) -> AudioStream:
+        streams = container.streams.audio
+        stream = next((stream for stream in streams if stream.codec_context), None)
+        if stream is None:
+            raise _unreadable(self.path, "its codec is unknown" if streams else "it has no audio stream")
+        if len(streams) > 1:
+            self.notes.append(
+                f"{self.path.name} has {len(streams)} audio streams, and stream {streams.index(stream) + 1} is used"
+            )
+        return stream
+
+    def _decode(self, container: InputContainer, stream: AudioStream) -> None:
+        frames = self._frames(container, stream)
+        if (first := next(filter(None, frames), None)) is None:
+            raise _unreadable(self.path, "none of it decodes")
+        converter = self._take_format(first, stream)
+        self._lead = _lead(container, first)
+        origin = _time(first) - self._lead
+        self._add_silence(self._lead)
+        self._add(converter.resample(first))
+        jitter, after_loss = LOSSY_JITTER if self.lossy else JITTER, False
+        for frame in frames:
+            if frame is None:
+                after_loss = True
+                continue
+            self._refuse_change(first, frame)
+            gap = 0.0 if frame.pts is None else _time(frame) - origin - self.seconds
+            if not -jitter < gap < MAX_GAP:  # as in each link of a chained Ogg, whose clock starts again
+                origin, gap = origin + gap, 0.0
+            if after_loss or gap > jitter:
+                self._lost.append(self.seconds)
+                self._add_silence(gap)
+            self._add(converter.resample(frame))
+            after_loss = False
+        self._add(converter.resample(None))
+        if after_loss:
+            self.warn_cut_short()
+        self._file.flush()
+
+    def _frames(self, container: InputContainer, stream: AudioStream) -> Iterator[av.AudioFrame | None]:
+        """None stands for audio that cannot be read."""
+        try:
+            for packet in container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = (packet.pts + (packet.duration or 0)) * packet.time_base.numerator
+                    self._reached = max(self._reached, end / packet.time_base.denominator)
+                if packet.stream is stream:
+                    try:
+                        yield from stream.decode(packet)
+                    except av.FFmpegError:
+                        if not bytes(packet).startswith(TAGS):
+                            yield None
+        except av.FFmpegError:
+            yield None
+
+    def _take_format(self, first: av.AudioFrame, stream: AudioStream) -> av.AudioResampler:
+        """Gives what turns each frame into interleaved samples."""
+        self.rate, self.channels = self._rate or first.rate, first.layout.nb_channels
+        self.lossy = not stream.codec_context.codec.lossless
+        kind = first.format.packed.name if first.format.packed.name in SAMPLE_TYPES else "flt"
+        self._dtype = np.dtype(SAMPLE_TYPES[kind])
+        self._frame_size = self.channels * self._dtype.itemsize
+        self._scale = 2.0 ** (1 - 8 * self._dtype.itemsize) if self._dtype.kind == "i" else 1.0
+        if self._dtype.kind == "i":
+            self.resolution = max(self._scale, 2.0**-23)  # 24 bits are decoded as 32
+        return av.AudioResampler(kind, rate=self.rate)
+
+    def _refuse_change(self, first: av.AudioFrame, frame: av.AudioFrame) -> None:
+        if (frame.rate, frame.layout, frame.format.name) != (first.rate, first.layout, first.format.name):
+            raise InputError(
+                f"{self.path}: changes from {first.layout.name} at {first.rate} Hz to {frame.layout.name} at "
+                f"{frame.rate} Hz after {self.seconds:.2f} s; split it there"
+            )
+
+    def _add(self, frames: list[av.AudioFrame]) -> None:
+        for frame in frames:
+            self._file.write(memoryview(frame.planes[0])[: frame.samples * self._frame_size])
+            self.samples, self._last_frame = self.samples + frame.samples, frame.samples
+
+    def _add_silence(self, seconds: float) -> None:
+        self.samples += max(round(seconds * self.rate), 0)
+        self._file.truncate(self._file.seek(self.samples * self._frame_size))
+
+    def _check_length(self, container: InputContainer, stream: AudioStream) -> None:
+        """Compare with the length that the file states: drop the encoder's padding, and warn of a missing end."""
+        kind = container.format.name.split(",")[0]
+        if kind == "mov" and stream.duration and stream.time_base:
+            stated = round((self._lead + float(stream.duration * stream.time_base)) * self.rate)
+            if 0 < self.samples - stated <= MAX_PADDING:
+                self.samples = stated
+        has_length = kind in STATE_THEIR_LENGTH or (kind == "mp3" and stream.start_time)  # from its Xing header
+        missing = (container.duration or 0) / av.time_base - self._reached
+        if kind == "caf":  # FFmpeg cuts its duration to fit the file, but not its count of samples
+            has_length, missing = True, (stream.frames - self.samples) / self.rate
+        if has_length and missing > MAX_SHORTFALL and not self.warnings:
+            if kind == "mp3":  # its decoder makes noise of the frame that was cut
+                self.samples = max(self.samples - self._last_frame, 0)
+            self.warn_cut_short()
+
+    def _read(self, start: int, stop: int) -> Array:
+        with self._lock:
+            self._file.seek(start * self._frame_size)
+            content = self._file.read((stop - start) * self._frame_size)
+        frames = np.frombuffer(content, self._dtype).reshape(-1, self.channels)
+        block: Array = np.multiply(frames.T, self._scale, dtype=float, order="C")
+        return block
+
+
+def _opened(path: Path) -> InputContainer:
+    """Only ever as a local file, though a name may look like an address and a playlist may hold some."""
+    try:
+        return av.open(f"file:{path}", container_options={"protocol_whitelist": "file"}, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise _unreadable(path, "its format is unknown, or its header is damaged") from error
+
+
+def _unreadable(path: Path, cause: str) -> InputError:
+    return InputError(f"{path}: not audio that can be read ({cause})")
+
+
+def _time(frame: av.AudioFrame) -> float:
+    return frame.time or 0.0
+
+
+def _lead(container: InputContainer, first: av.AudioFrame) -> float:
+    """The seconds by which a video's pictures start before its sound."""
+    for video in container.streams.video:
+        if video.start_time is not None and video.time_base and Disposition.attached_pic not in video.disposition:
+            lead = _time(first) - float(video.start_time * video.time_base)
+            return lead if 0 < lead < MAX_GAP else 0.0
+    return 0.0
