@@ -31,6 +31,11 @@ class OptionError(UsageError):
         return f"{self.key}: {self.cause}"
 
 
+def system_error(error: OSError) -> InputError:
+    """A failure of the system, as a message that names the file."""
+    return InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import of an optional dependency into the command that installs it."""

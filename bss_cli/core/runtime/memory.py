@@ -14,6 +14,7 @@ SETTINGS = {
 
 @cache
 def keep_freed_memory() -> None:
+    """This cannot be undone, so it is for the command and its workers, and never for a caller of the API."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for setting, size in SETTINGS.items():
             mallopt(setting, size)

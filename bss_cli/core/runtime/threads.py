@@ -14,9 +14,10 @@ from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bss_cli.core.runtime.memory import keep_freed_memory
+from bss_cli.core.runtime.quota import cpu_quota
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -53,19 +54,49 @@ _Queue = SimpleQueue[_Task[Any] | None]
 _pool: ContextVar[tuple[_Queue, int] | None] = ContextVar("pool", default=None)
 
 
+class _BlasLimit:
+    """Holds BLAS to one thread while any block runs. The limit is the process's, so the last block to end lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = Lock(), set[object]()
+        self._limits: Any = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        holder = object()
+        try:
+            with self._lock:
+                self._holders.add(holder)
+                self._limits = self._limits or threadpool_limits(1, "blas")
+            yield
+        finally:
+            with self._lock:
+                self._holders.discard(holder)
+                if self._limits and not self._holders:
+                    limits, self._limits = self._limits, None
+                    limits.restore_original_limits()
+
+
+_blas_limit = _BlasLimit()
+
+
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, cpu_quota() or cores)
 
 
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
-    """Let `in_order` and `each` use `count` threads, the caller's among them, and hold BLAS to one."""
-    keep_freed_memory()
+    """Let `in_order` and `each` use `count` threads, the caller's among them.
+
+    In the block, BLAS has one thread and numpy has its default handling of errors, as it has on the other threads.
+    Afterwards the process is as it was.
+    """
     queue, helpers = _Queue(), list[Thread]()
     token = _pool.set((queue, count) if count > 1 else None)
     try:
         helpers.extend(_started(partial(_serve, queue)) for _ in range(count - 1))
-        with threadpool_limits(1):
+        with _blas_limit.held(), np.errstate(all="warn", under="ignore"):
             yield
     finally:
         _pool.reset(token)

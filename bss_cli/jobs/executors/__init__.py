@@ -6,9 +6,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from bss_cli.core.runtime.memory import keep_freed_memory
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import usable_cores, using_threads
-from bss_cli.errors import BssError, InputError, needs_extra
+from bss_cli.errors import BssError, InputError, needs_extra, system_error
+
+MAX_WINDOWS_WORKERS = 61  # `multiprocessing.connection.wait` takes 63 handles there; the standard pools keep two spare
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -46,7 +49,7 @@ def run_jobs(
 def share_cores(jobs: int, cores: int | None) -> list[int]:
     """The threads of each process."""
     cores = min(cores or usable_cores(), usable_cores())
-    processes = min(jobs, cores)
+    processes = min(jobs, cores, MAX_WINDOWS_WORKERS if sys.platform == "win32" else cores)
     return [(cores + k) // processes for k in reversed(range(processes))]
 
 
@@ -69,6 +72,7 @@ def _executor(jobs: int, cores: int | None, scheduler: str | None) -> Executor:
 
 def attempt(work: Work[J, R], job: J, threads: int, progress: Progress = no_progress) -> R | BssError:
     """Do one job. Whatever goes wrong comes back as a value that holds on to none of the job's memory."""
+    keep_freed_memory()
     try:
         with using_threads(threads):
             return work(job, progress)
@@ -77,7 +81,7 @@ def attempt(work: Work[J, R], job: J, threads: int, progress: Progress = no_prog
     except MemoryError:
         return InputError("ran out of memory; try fewer --jobs")
     except OSError as error:
-        return InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return system_error(error)
     except Exception as error:
         if sys.flags.dev_mode:
             raise
