@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 import click
 
-from bss_cli.errors import BssError, InputError
+from bss_cli.cli.terminal import Terminal, replace_closed_streams
+from bss_cli.errors import BssError, InputError, system_error
 from bss_cli.version import __version__
 
 INTERRUPTED = 130
@@ -53,19 +54,21 @@ class _Bss(click.Group):
         except BssError as error:
             _fail(error)
         except BrokenPipeError:
-            raise  # click ends quietly when a reader such as `head` has had enough
+            raise  # from --help; click ends quietly when a reader such as `head` has had enough
         except OSError as error:
-            _fail(InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error)))
+            _fail(system_error(error))
+        except RuntimeError as error:  # how `Path.resolve` tells of a loop of links before Python 3.13
+            if not isinstance(error.__context__, OSError):
+                raise
+            _fail(system_error(error.__context__))
         except MemoryError:
             _fail(InputError("ran out of memory"))
         except KeyboardInterrupt:
-            click.echo("interrupted", err=True)
+            Terminal().note("interrupted")
             sys.exit(INTERRUPTED)
 
 
 def _fail(error: BssError) -> NoReturn:
-    from bss_cli.cli.terminal import Terminal
-
     Terminal().error(str(error))
     sys.exit(error.exit_code)
 
@@ -87,7 +90,9 @@ def bss() -> None:
 
 def main() -> None:
     # bss runs its own threads; BLAS would start more as numpy loads.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for variable in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):  # only this can limit Apple's Accelerate
+        os.environ[variable] = "1"
+    replace_closed_streams()
     # Arrays hold no cycles, so collecting often, and once more at exit, only walks the imported modules.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

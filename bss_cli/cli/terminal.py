@@ -1,5 +1,7 @@
-"""What a command prints: results on stdout; notes, errors and a progress bar on stderr."""
+"""What a command prints: results on stdout; notes, warnings, errors and a progress bar on stderr."""
 
+import errno
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -9,6 +11,7 @@ from typing import Any
 import click
 
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+READER_GONE = (errno.EPIPE, errno.EINVAL, errno.EBADF)  # as after `| head -1`; Windows says EINVAL
 CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
@@ -25,6 +28,9 @@ class Terminal:
     def note(self, text: str) -> None:
         if not self._quiet:
             self._print(text, err=True)
+
+    def warning(self, text: str) -> None:
+        self._print(f"warning: {text}", err=True)
 
     def error(self, text: str) -> None:
         self._print(f"error: {text}", err=True)
@@ -54,7 +60,21 @@ class Terminal:
 
     def _print(self, text: str, *, err: bool) -> None:
         """File names may hold control codes, or characters that the terminal's encoding lacks: those are escaped."""
-        encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+        stream = sys.stderr if err else sys.stdout
+        encoding = stream.encoding or "utf-8"
         shown = text.translate(CONTROLS).encode(encoding, "backslashreplace").decode(encoding)
         with nullcontext() if self._bar is None else self._bar.external_write_mode():
-            click.echo(shown, err=err)
+            try:
+                click.echo(shown, err=err)
+            except OSError as error:
+                if error.errno not in READER_GONE:
+                    raise
+                with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+                    os.dup2(nowhere.fileno(), stream.fileno())  # the work goes on, unheard
+
+
+def replace_closed_streams() -> None:
+    """A stream that was closed at the start is None, and the next file to be opened would take its descriptor."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115

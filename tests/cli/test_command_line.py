@@ -45,6 +45,12 @@ def test_a_mistyped_command_gets_the_right_ones(bss):
     assert "separate-sos, separate-underdetermined" in bss("seperate", code=2).stderr
 
 
+@pytest.mark.parametrize("words", ["separate loop", "evaluate loop .", "evaluate . loop"])
+def test_a_loop_of_links_is_an_error_that_names_it(bss, words):
+    Path("loop").symlink_to("loop")
+    assert "loop" in bss(*words.split(), code=1).stderr
+
+
 def test_a_flag_beats_the_file_and_the_file_beats_the_default(bss):
     Path("c").mkdir()
     Path("c/mix.yaml").write_text("mics: 4\nduration: 0.5\noutput: made\noverwrite: true")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bss_cli.jobs.executors import cluster
+from bss_cli.jobs.executors import cluster, run_jobs
 from tests.recordings import contents, report, save, save_batch
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -60,6 +60,20 @@ def test_a_worker_lost_midway_costs_nothing(bss, processes, address):
     _, stderr = process.communicate(timeout=60)
     assert process.returncode == 0, stderr
     assert contents("separated", "*.wav") == contents("local", "*.wav")
+
+
+def test_a_job_that_kills_its_worker_takes_no_other_with_it(processes, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__WORKER_SATURATION", "inf")
+    _, address = start_scheduler(processes, tmp_path)
+    dask(processes, tmp_path, "worker", address, "--nthreads", 1, "--local-directory", tmp_path)
+
+    def work(job, progress):
+        return job or os._exit(1)
+
+    killer, innocent = run_jobs(work, [0, 7], scheduler=address)
+    assert "every worker that took it died" in str(killer)
+    assert innocent == 7
 
 
 def test_a_cluster_with_no_workers_or_that_goes_away(bss, processes, tmp_path, monkeypatch):

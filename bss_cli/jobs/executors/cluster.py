@@ -10,7 +10,6 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import distributed
-from threadpoolctl import threadpool_limits
 
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.errors import BssError, InputError, OptionError
@@ -28,15 +27,33 @@ class Cluster:
 
     def __call__(self, work: Work[Any, Any], jobs: Sequence[Any], progress: Progress) -> Finished:
         with self._connect() as client:
-            ready: SimpleQueue[Any] = SimpleQueue()
-            futures = client.map(partial(_on_worker, work), jobs, key="bss", pure=False)
-            indices = {future.key: index for index, future in enumerate(futures)}
-            for future in futures:
-                future.add_done_callback(ready.put)
-            for count in range(1, len(jobs) + 1):
-                future = self._next(client, ready)
+            for count, finished in enumerate(self._outcomes(client, work, jobs), 1):
                 progress(count / len(jobs))
-                yield indices[future.key], _outcome(future)
+                yield finished
+
+    def _outcomes(self, client: Any, work: Work[Any, Any], jobs: Sequence[Any]) -> Finished:
+        """Dask blames a worker's death on every job that it had been given, so suspects get another try, alone."""
+        suspects = {}
+        for index, future in self._run(client, work, dict(enumerate(jobs))):
+            if future.status == "error" and isinstance(future.exception(), distributed.KilledWorker):
+                suspects[index] = future
+            else:
+                yield index, _outcome(future)
+        for index, future in sorted(suspects.items()):
+            if len(suspects) > 1:
+                [(_, future)] = self._run(client, work, {index: jobs[index]})
+            yield index, _outcome(future)
+
+    def _run(self, client: Any, work: Work[Any, Any], jobs: dict[int, Any]) -> Finished:
+        """Each job's index and future, as it finishes. A job gets one thread, since Dask runs one job per core."""
+        ready: SimpleQueue[Any] = SimpleQueue()
+        futures = client.map(partial(attempt, work, threads=1), list(jobs.values()), key="bss", pure=False)
+        indices = {future.key: index for index, future in zip(jobs, futures, strict=True)}
+        for future in futures:
+            future.add_done_callback(ready.put)
+        for _ in futures:
+            future = self._next(client, ready)
+            yield indices[future.key], future
 
     def _connect(self) -> Any:
         for name in ("distributed", "distributed.client"):  # they log tracebacks of what they also raise
@@ -74,12 +91,6 @@ class Cluster:
             except OSError as error:
                 raise BssError(f"lost the Dask scheduler at {self.address}; --resume finishes the job") from error
         raise BssError(f"the cluster has no workers; start one with `dask worker {self.address}`, then use --resume")
-
-
-def _on_worker(work: Work[Any, Any], job: Any) -> Any:
-    """One thread a job, since Dask runs a job a core."""
-    threadpool_limits(1)  # for good: a job that ends must not lift the limit under one that still runs
-    return attempt(work, job, 1)
 
 
 def _outcome(future: Any) -> Any:

@@ -32,8 +32,9 @@ class Processes:
         try:
             for worker in workers:
                 worker.take(*waiting.popleft())
-            while busy := {worker.pipe: worker for worker in workers if worker.index is not None}:
-                for worker in [busy[pipe] for pipe in wait(list(busy)) if isinstance(pipe, Connection)]:
+            while busy := [worker for worker in workers if worker.index is not None]:
+                ready = wait([worker.pipe for worker in busy])
+                for worker in [worker for worker in busy if worker.pipe in ready]:
                     if done := worker.listen():
                         finished += 1
                         if waiting:
