@@ -1,14 +1,15 @@
 """Running a separating command's jobs, and telling the user how each went."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 
+from bss_cli.cli.tally import Tally
 from bss_cli.cli.terminal import Terminal
 from bss_cli.errors import BssError, OptionError
-from bss_cli.io.layout import PAGE
+from bss_cli.io.layout import PAGE, PassedOver
 from bss_cli.io.results import Report
 from bss_cli.jobs.executors import run_jobs
+from bss_cli.jobs.index import INDEX, refuse_foreign_index, update_indexes
 from bss_cli.jobs.plan import Job, plan
 from bss_cli.jobs.separate import Outcome, Separator
 from bss_cli.options.separate import Request
@@ -17,23 +18,28 @@ from bss_cli.options.separate_files import FileOptions
 
 def run_batch(files: FileOptions, request: Request) -> int:
     """Separate every input, and give the exit code."""
-    jobs = plan(files)
+    jobs = plan(files, passed_over := PassedOver())
     terminal, several = Terminal(files.quiet), len(jobs) > 1
     if files.html:
         _check_pages(files, several)
     here = not (several or files.scheduler)
     work = Separator(files, request, (lambda note: terminal.note(f"{jobs[0].label}: {note}")) if here else None)
-    tally = _Tally(files, terminal)
-    with (
-        terminal.progress(f"separating {len(jobs)} files" if several else "separating") as progress,
-        closing(run_jobs(work, jobs, cores=files.jobs, scheduler=files.scheduler, progress=progress)) as outcomes,
-    ):
-        for job, outcome in zip(jobs, outcomes, strict=True):
-            tally.add(job, outcome)
-    if not several:
-        return outcome.exit_code if isinstance(outcome, BssError) else 0
-    tally.sum_up()
-    return 1 if tally.failed else 0
+    batch = _Batch(files, terminal)
+    try:
+        with (
+            terminal.progress(f"separating {len(jobs)} files" if several else "separating") as progress,
+            closing(run_jobs(work, jobs, cores=files.jobs, scheduler=files.scheduler, progress=progress)) as outcomes,
+        ):
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                batch.add(job, outcome)
+    finally:  # even an interrupted run may have replaced results that an index shows
+        update_indexes(files.output, batch.errors, create=files.html and several)
+    if several:
+        batch.sum_up(passed_over)
+        return 1 if batch.tally.failed else 0
+    if passed_over:
+        terminal.note(str(passed_over))
+    return outcome.exit_code if isinstance(outcome, BssError) else 0
 
 
 def _check_pages(files: FileOptions, several: bool) -> None:
@@ -41,42 +47,44 @@ def _check_pages(files: FileOptions, several: bool) -> None:
 
     require_plots()
     if several:
-        from bss_cli.jobs.index import refuse_foreign_index
-
         refuse_foreign_index(files.output)
 
 
-class _Tally:
+class _Batch:
     def __init__(self, files: FileOptions, terminal: Terminal) -> None:
         self._files, self._terminal = files, terminal
-        self._counts = Counter[str]()
         self._scores: list[Report] = []
-        self.failed: list[str] = []
+        self.tally = Tally(terminal)
+        self.errors: dict[Job, str | None] = {}  # None for a job that went well
 
     def add(self, job: Job, outcome: Outcome | BssError) -> None:
         if isinstance(outcome, BssError):
-            self.failed.append(job.label)
-            self._terminal.error(f"{job.label}: {_cause(job, outcome)}")
+            self.errors[job] = cause = _cause(job, outcome)
+            self.tally.fail(job.label, cause)
             return
-        self._counts["skipped" if outcome.skipped else "done"] += 1
+        self.errors[job] = None
+        self.tally.succeed(skipped=outcome.skipped)
         for note in outcome.told:
             self._terminal.note(f"{job.label}: {note}")
-        names = [output["file"] for output in outcome.report["outputs"]] + [PAGE] * self._files.html
+        self.tally.warn(job.label, outcome.report.get("warnings", []))
+        names = [output["file"] for output in outcome.report["outputs"]]
+        if self._files.html:
+            names.append(PAGE)
         self._terminal.result("\n".join(str(self._files.output / job.name / name) for name in names))
         if self._files.references:
             self._scores.append(outcome.report["scores"])
             self._terminal.result(_table(self._scores[-1]))
 
-    def sum_up(self) -> None:
+    def sum_up(self, passed_over: PassedOver) -> None:
         if self._scores:
             self._terminal.result(_means(self._scores))
-        if self._files.html and self._counts:
-            from bss_cli.jobs.index import write_index
-
-            self._terminal.result(str(write_index(self._files.output)))
-        summary = f"{self._counts['done']} done, {self._counts['skipped']} skipped, {len(self.failed)} failed"
-        if self.failed:
-            self._terminal.error("\n  ".join([f"{summary}:", *self.failed]))
+        if self._files.html:
+            self._terminal.result(str(self._files.output / INDEX))
+        summary = f"{self.tally}; {passed_over}" if passed_over else str(self.tally)
+        if self.tally.failed:
+            self._terminal.error("\n  ".join([f"{summary}:", *self.tally.failed]))
+        elif self.tally.warned:
+            self._terminal.warning("\n  ".join([f"{summary}:", *self.tally.warned]))
         else:
             self._terminal.note(summary)
 

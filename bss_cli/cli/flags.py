@@ -31,10 +31,14 @@ def with_flags(declared: Mapping[str, Declared]) -> Callable[[F], F]:
 
 
 class _Switch(click.Option):
-    """Help shows `--flag` alone. `--no-flag` is there to beat a config."""
+    """Help shows only the flag that changes the default. The other is there to beat a config."""
+
+    def __init__(self, *arguments: Any, on_by_default: bool, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._on_by_default = on_by_default
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
-        return ", ".join(self.opts), self.help or ""
+        return ", ".join(self.secondary_opts if self._on_by_default else self.opts), self.help or ""
 
 
 def _parameter(declared: Declared) -> Callable[[F], F]:
@@ -45,7 +49,7 @@ def _parameter(declared: Declared) -> Callable[[F], F]:
     names = [spec.short] if spec.short else []
     if declared.kind is bool:
         names += [f"--{flag}/--no-{flag}", declared.name]
-        return click.option(*names, cls=_Switch, default=None, help=spec.help)
+        return click.option(*names, cls=_Switch, on_by_default=bool(declared.default), default=None, help=spec.help)
     return click.option(
         *names,
         f"--{flag}",

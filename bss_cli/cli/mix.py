@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bss_cli.cli.flags import given_values, with_flags
+from bss_cli.cli.tally import Tally
 from bss_cli.cli.terminal import Terminal
 from bss_cli.errors import BssError, InputError, UsageError
 from bss_cli.options.mix import DRAWN_SOURCES, MixFileOptions, MixOptions
@@ -68,7 +69,7 @@ def _run_data_set(jobs: "list[MixJob]", files: MixFileOptions, terminal: Termina
     from bss_cli.jobs.executors import run_jobs
     from bss_cli.jobs.mix import run_mix
 
-    done, skipped, failed, notes = 0, 0, 0, []
+    tally, notes = Tally(terminal), []
     with (
         terminal.progress("mixing") as progress,
         closing(run_jobs(run_mix, jobs, cores=files.jobs, progress=progress)) as outcomes,
@@ -77,17 +78,14 @@ def _run_data_set(jobs: "list[MixJob]", files: MixFileOptions, terminal: Termina
             if isinstance(outcome, UsageError):  # the rest would meet it too
                 raise outcome
             if isinstance(outcome, BssError):
-                failed += 1
-                terminal.error(f"{job.files.name}: {outcome}")
-            elif outcome.summary is None:
-                skipped += 1
+                tally.fail(job.files.name, str(outcome))
             else:
-                done += 1
+                tally.succeed(skipped=outcome.summary is None)
                 notes += [f"{job.files.name}: {note}" for note in outcome.notes]
     for note in notes[:SHOWN_NOTES]:
         terminal.note(note)
     if len(notes) > SHOWN_NOTES:
         terminal.note(f"and {len(notes) - SHOWN_NOTES} more notes on resampling, padding, channels or gain")
-    terminal.result(f"{files.output / 'mixtures'}: {done} done, {skipped} skipped, {failed} failed")
-    if failed:
+    terminal.result(f"{files.output / 'mixtures'}: {tally}")
+    if tally.failed:
         sys.exit(InputError.exit_code)

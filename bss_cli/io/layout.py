@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bss_cli.errors import InputError
@@ -11,9 +12,23 @@ AUDIO_EXTENSIONS = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".bwf", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus"}
     | {".rf64", ".snd", ".sph", ".w64", ".wav", ".wave"}
 )
+MEDIA_EXTENSIONS = frozenset(  # those of phones, cameras and calls
+    {".3g2", ".3gp", ".aac", ".ac3", ".amr", ".ape", ".avi", ".m2ts", ".m4a", ".m4b", ".m4v", ".mka", ".mkv"}
+    | {".mov", ".mp2", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".weba", ".webm", ".wma", ".wmv", ".wv"}
+)
+MIXTURE = "mixture"  # in a data set, the name of the file that lies beside its true sources
 REPORT = "report.json"
 PAGE = "report.html"
+HEARD = ".input.wav"  # the recording as it was separated, for the page, where it was cut or aligned first
 MARK = ".bss-results"  # lists the files that separations wrote in its folder
+
+
+class PassedOver(Counter[str]):
+    """How many files a search left out, by extension or other cause."""
+
+    def __str__(self) -> str:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in self.most_common())
+        return f"passed over {self.total()} {'file' if self.total() == 1 else 'files'} ({kinds})"
 
 
 def source_name(number: int) -> str:
@@ -25,11 +40,24 @@ def natural(name: str) -> tuple[list[str | int], str]:
     return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", name.casefold()))], name
 
 
-def is_audio(name: str) -> bool:
-    return not name.startswith(".") and name[name.rfind(".") :].lower() in AUDIO_EXTENSIONS
+def is_mixture(path: Path) -> bool:
+    return path.stem.lower() == MIXTURE
 
 
-def find_audio(folder: Path, leave_out: Path | None = None) -> Iterator[Path]:
+def _audio_among(names: Sequence[str], passed_over: PassedOver | None = None) -> list[str]:
+    """In natural order. A video or a phone's file gives way to an audio file of its name, which was made from it."""
+    parts = {name: os.path.splitext(name) for name in names if not name.startswith(".")}  # noqa: PTH122, for speed
+    converted = {stem for stem, extension in parts.values() if extension.lower() in AUDIO_EXTENSIONS}
+    found = []
+    for name, (stem, extension) in parts.items():
+        if (kind := extension.lower()) in AUDIO_EXTENSIONS or (kind in MEDIA_EXTENSIONS and stem not in converted):
+            found.append(name)
+        elif passed_over is not None:
+            passed_over[kind or "with no extension"] += 1
+    return sorted(found, key=natural)
+
+
+def find_audio(folder: Path, leave_out: Path | None = None, passed_over: PassedOver | None = None) -> Iterator[Path]:
     """Audio files at any depth, in natural order, without hidden ones or those under `leave_out`.
 
     Links to folders are followed, unless they lead back up. Where `leave_out` is the folder itself,
@@ -44,7 +72,7 @@ def find_audio(folder: Path, leave_out: Path | None = None) -> Iterator[Path]:
             return
         files, folders = _listing(here)
         if not (above and among_results and MARK in files):
-            yield from (here / name for name in sorted(filter(is_audio, files), key=natural))
+            yield from (here / name for name in _audio_among(files, passed_over))
         for name in sorted((name for name in folders if not name.startswith(".")), key=natural):
             yield from search(here / name, above | {real})
 
@@ -74,12 +102,12 @@ def is_folder(path: Path | os.DirEntry[str]) -> bool:
 
 def source_files(folder: Path) -> list[Path]:
     """The per-source files directly in a folder, in natural order; none if it is not a folder."""
-    names = filter(is_audio, _listing(folder)[0]) if is_folder(folder) else []
-    return [folder / name for name in sorted(names, key=natural) if Path(name).stem.lower() != "mixture"]
+    names = _audio_among(_listing(folder)[0]) if is_folder(folder) else []
+    return [folder / name for name in names if not is_mixture(Path(name))]
 
 
 def sources_for(folder: Path, name: Path) -> list[Path]:
-    """The per-source files of mixture `name`, given their own folder or a parent with a folder a mixture."""
+    """The per-source files of mixture `name`, given their own folder or a parent with one folder per mixture."""
     if files := source_files(folder / name) or source_files(folder):
         return files
     raise InputError(f"found no audio files in {folder / name} or {folder}")

@@ -7,17 +7,16 @@ so a name that has one is complete.
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bss_cli.core.runtime.threads import uninterrupted
 from bss_cli.errors import InputError, UsageError
-from bss_cli.io.files import PARTIAL
 from bss_cli.io.layout import source_files, source_name
+from bss_cli.io.locks import LOCK, locked
 from bss_cli.io.recipes import is_recipe
+from bss_cli.io.staging import move_in, stage_in
 
 PER_SOURCE = ("references", "sources", "filters")
 
@@ -78,35 +77,19 @@ class MixtureFiles:
     @contextmanager
     def staged(self, sources: int) -> Iterator[Callable[[Path], Path]]:
         """Gives each file a hidden place. Once the block ends well, they replace the earlier mixture together."""
-        # A stage in each folder, since a rename cannot cross file systems. It is named after the mixture, so that
-        # what a killed run left can be found, and holds a folder a run, so that two runs never share a file.
-        hidden = f".{hashlib.sha256(os.fsencode(self.name)).hexdigest()[:16]}{PARTIAL}"
+        key = hashlib.sha256(os.fsencode(self.name)).hexdigest()[:16]  # tells this mixture's stages from the others'
         kinds = {path.relative_to(self.output).parts[0] for path in self.all(sources)}
-        stages, run = {kind: self.output / kind / hidden for kind in kinds}, os.urandom(6).hex()
-
-        def place(path: Path) -> Path:
-            return stages[path.parts[len(self.output.parts)]] / run / path.name
-
         try:
-            for stage in stages.values():
-                shutil.rmtree(stage, ignore_errors=True)
-                (stage / run).mkdir(parents=True)
-            yield place
-            uninterrupted(lambda: self._move_in({path: place(path) for path in self.all(sources)}))
+            with ExitStack() as stack:
+                stack.enter_context(locked(self.recipe.with_name(f".{key}{LOCK}")))
+                # A stage in each folder, since a rename cannot cross file systems.
+                stages = {kind: stack.enter_context(stage_in(self.output / kind, key)) for kind in kinds}
+
+                def place(path: Path) -> Path:
+                    return stages[path.parts[len(self.output.parts)]] / path.name
+
+                yield place
+                outdated = [path for path in self.earlier() if path != self.recipe]
+                move_in({path: place(path) for path in self.all(sources)}, outdated)
         except OSError as error:
             raise InputError(f"cannot write {self.name} in {self.output}: {error.strerror or error}") from error
-        finally:
-            for stage in stages.values():
-                shutil.rmtree(stage / run, ignore_errors=True)
-                with suppress(OSError):
-                    stage.rmdir()
-
-    def _move_in(self, staged: dict[Path, Path]) -> None:
-        for path, new in staged.items():
-            new.stat()  # all is here, before anything goes
-            path.parent.mkdir(exist_ok=True)
-        for path in self.earlier():
-            if path != self.recipe:
-                path.unlink()
-        for path, new in staged.items():
-            new.replace(path)

@@ -6,16 +6,16 @@ file to go and the last new one to arrive, so a folder that has one is complete.
 
 import json
 import os
-import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bss_cli.core.runtime.threads import uninterrupted
-from bss_cli.errors import InputError, UsageError
-from bss_cli.io.files import PARTIAL, write_text
+from bss_cli.errors import BssError, InputError, UsageError
+from bss_cli.io.files import write_text
 from bss_cli.io.layout import MARK, REPORT, source_files
+from bss_cli.io.locks import LOCK, locked
+from bss_cli.io.staging import move_in, stage_in
 
 Report = dict[str, Any]
 
@@ -32,6 +32,12 @@ def read_report(folder: Path) -> Report | None:
     return report if ours else None
 
 
+def save_report(stage: Path, report: Report) -> None:
+    # A file name that is not valid Unicode comes out as the JSON escape that reads back as the same name.
+    text = json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    (stage / REPORT).write_bytes(text.encode(errors="backslashreplace"))
+
+
 def is_complete(folder: Path, report: Report) -> bool:
     """Whether each stem is still there, at the size that it was written."""
     try:
@@ -44,7 +50,7 @@ def own_files(folder: Path) -> set[str]:
     """The names in a folder that earlier runs wrote. Refuses a folder of someone else's stems."""
     try:
         present = {path.name for path in folder.iterdir()}
-        owned = set((folder / MARK).read_text("utf-8", "replace").split()) if MARK in present else None
+        owned = set((folder / MARK).read_text("utf-8", "replace").splitlines()) if MARK in present else None
     except FileNotFoundError:
         return set()
     except OSError as error:
@@ -52,7 +58,7 @@ def own_files(folder: Path) -> set[str]:
     if report := read_report(folder):
         owned = (owned or set()) | {REPORT, *(output["file"] for output in report["outputs"])}
     if owned is None:
-        refuse_foreign(folder, [path.name for path in source_files(folder)] + [REPORT] * (REPORT in present))
+        refuse_foreign(folder, {path.name for path in source_files(folder)} | ({REPORT} & present))
     return (owned or set()) & present
 
 
@@ -62,56 +68,43 @@ def refuse_foreign(folder: Path, names: Collection[str]) -> None:
 
 
 @contextmanager
-def staged(folder: Path, names: Collection[str], kept: Collection[str] = ()) -> Iterator[Path]:
-    """A hidden folder to write `names` in. Once the block ends well, they replace all earlier results but `kept`."""
-    earlier, stage = own_files(folder), folder / f".{os.urandom(6).hex()}{PARTIAL}"
-    refuse_foreign(folder, [name for name in names if name not in earlier and os.path.lexists(folder / name)])
+def claimed(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Have a folder of results alone, after waiting for any other run that has it."""
+    with ExitStack() as stack:
+        with _writing_in(folder):
+            stack.enter_context(locked(folder / LOCK, on_wait))
+        yield
+
+
+@contextmanager
+def staged(folder: Path, kept: Collection[str] = ()) -> Iterator[Path]:
+    """A hidden folder in a claimed one. Once the block ends well, its files replace all earlier results but `kept`."""
+    earlier = own_files(folder)
     try:
-        try:
-            sweep(folder)
-            stage.mkdir(parents=True)
-            _mark(folder, {*earlier, *names})
+        with _writing_in(folder), stage_in(folder) as stage:
+            _mark(folder, earlier)
             yield stage
-            uninterrupted(lambda: _move_in(stage, names, earlier.difference(kept), kept))
-        finally:
-            if stage.exists():  # otherwise it has moved in, or a later run has taken the folder over
-                _abandon(stage)
+            names = sorted((path.name for path in stage.iterdir()), key=lambda name: name == REPORT)
+            refuse_foreign(folder, [name for name in names if name not in earlier and os.path.lexists(folder / name)])
+            _mark(folder, {*earlier, *names})
+            outdated = sorted(earlier.difference(kept), key=lambda name: name != REPORT)
+            move_in({folder / name: stage / name for name in names}, [folder / name for name in outdated])
+    finally:
+        with suppress(OSError, BssError):
+            if left := own_files(folder):
+                _mark(folder, left)
+            else:
+                (folder / MARK).unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing_in(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"cannot write in {folder}: {cause}; once that is mended, --resume finishes") from error
 
 
-def sweep(folder: Path) -> None:
-    """Remove what a killed run left."""
-    for path in folder.glob(f".*{PARTIAL}"):
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
-
-
 def _mark(folder: Path, names: Collection[str]) -> None:
     write_text(folder / MARK, "".join(f"{name}\n" for name in sorted(names)))
-
-
-def _move_in(stage: Path, names: Collection[str], outdated: set[str], kept: Collection[str]) -> None:
-    folder = stage.parent
-    for name in names:
-        (stage / name).stat()  # all is here, before anything goes
-    for name in sorted(outdated, key=lambda name: name != REPORT):
-        (folder / name).unlink(missing_ok=True)
-    for name in sorted(names, key=lambda name: name == REPORT):
-        (stage / name).replace(folder / name)
-    shutil.rmtree(stage, ignore_errors=True)
-    if outdated.difference(names):
-        _mark(folder, {*names, *kept})
-
-
-def _abandon(stage: Path) -> None:
-    shutil.rmtree(stage, ignore_errors=True)
-    with suppress(OSError, UsageError):
-        if left := own_files(stage.parent):
-            _mark(stage.parent, left)
-        else:
-            (stage.parent / MARK).unlink(missing_ok=True)
-            stage.parent.rmdir()

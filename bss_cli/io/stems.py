@@ -1,4 +1,4 @@
-"""Writing a stream of blocks as a file a source."""
+"""Writing a stream of blocks as one file per source."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -8,11 +8,18 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.runtime.threads import each
+from bss_cli.core.signal.recording import Recording
 from bss_cli.io.audio import FORMATS, AudioFile, AudioWriter, write_together
 
 
 def write_stems(
-    paths: Sequence[Path], blocks: Iterable[Array], rate: int, channels: int, samples: int, encoding: str
+    paths: Sequence[Path],
+    blocks: Iterable[Array],
+    rate: int,
+    channels: int,
+    samples: int,
+    encoding: str,
+    time_reference: int | None = None,
 ) -> tuple[float, float]:
     """Write blocks `(sources, channels, samples)`. Gives the gain that kept integers from clipping, and their peak.
 
@@ -20,7 +27,10 @@ def write_stems(
     """
     peak = 0.0
     with ExitStack() as stack:
-        writers = [stack.enter_context(AudioWriter(path, rate, channels, samples)) for path in paths]
+        writers = [
+            stack.enter_context(AudioWriter(path, rate, channels, samples, time_reference=time_reference))
+            for path in paths
+        ]
         for block in blocks:
             write_together(writers, block)
             if encoding != "float32":
@@ -35,7 +45,15 @@ def write_stems(
 
 def _quantise(path: Path, gain: float, encoding: str) -> None:
     floats = path.replace(path.with_suffix(".float"))
-    with AudioFile(floats) as stem, AudioWriter(path, stem.rate, stem.channels, stem.samples, encoding) as writer:
-        for span in spans(stem.samples, 1 << 17):
-            writer.write(gain * stem.read(*span))
+    with AudioFile(floats) as stem:
+        write_copy(path, stem, encoding, gain, stem.time_reference)
     floats.unlink()
+
+
+def write_copy(
+    path: Path, audio: Recording, encoding: str = "float32", gain: float = 1.0, time_reference: int | None = None
+) -> Path:
+    with AudioWriter(path, audio.rate, audio.channels, audio.samples, encoding, time_reference) as writer:
+        for span in spans(audio.samples, audio.piece):
+            writer.write(gain * audio.read(*span))
+    return path

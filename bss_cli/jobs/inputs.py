@@ -1,21 +1,22 @@
-"""Opening everything that one separation reads, and telling whether an earlier run read the same."""
+"""Opening everything that one separation reads, and bringing its tracks together."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bss_cli.core.kernels.arrays import ceil_div
+from bss_cli.core.pipeline.prepare.dual_mono import without_copies
 from bss_cli.core.pipeline.prepare.known import Known
+from bss_cli.core.pipeline.prepare.section import section
+from bss_cli.core.pipeline.prepare.sync import Aligned, Alignment, align, as_aligned
+from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.recording import Recording, Stacked
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, ClosedFile, read_filters
-from bss_cli.io.files import digests
 from bss_cli.io.layout import sources_for
 from bss_cli.jobs.plan import Job, audio_in
-from bss_cli.options.limits import MAX_CHANNELS
-from bss_cli.options.separate import Request
+from bss_cli.options.limits import MAX_CHANNELS, over_limit
 from bss_cli.options.separate_files import FileOptions
 
 
@@ -29,6 +30,21 @@ class Inputs:
     training: Sequence[Path]
 
 
+@dataclass(frozen=True)
+class Opened:
+    """The recording to separate, and what there is to say about how it was read."""
+
+    recording: Recording
+    known: Known | None
+    tracks: Sequence[Path]  # the file of each channel
+    alignments: Sequence[Alignment]  # one per file, or none if no aligning was tried
+    moved: bool  # whether aligning moved any track
+    altered: bool  # whether the recording is other than those files' channels side by side
+    time_reference: int | None  # BWF: the first sample's place, in samples since midnight
+    notes: list[str]
+    warnings: list[str]
+
+
 def find_inputs(job: Job, files: FileOptions) -> Inputs:
     return Inputs(
         [job.base / path for path in job.inputs],
@@ -38,44 +54,82 @@ def find_inputs(job: Job, files: FileOptions) -> Inputs:
     )
 
 
-def fingerprint(inputs: Inputs, request: Request, encoding: str) -> str:
-    """The same for two runs that give the same stems. It goes by content, so files may be moved, copied or touched."""
-    contents = {role: [digests(path) for path in paths] for role, paths in vars(inputs).items()}
-    decisive = [contents, request.command, asdict(request.options), dict(request.tuning), encoding]
-    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
-
-
 @contextmanager
-def opened(inputs: Inputs) -> Iterator[tuple[Recording, Known | None, list[str]]]:
-    """The recording, what is known beside it, and notes on how they were read."""
+def opened(inputs: Inputs, options: FileOptions, progress: Progress = no_progress) -> Iterator[Opened]:
     with ExitStack() as stack:
-        tracks = _open_together(inputs.tracks, stack)
-        recording = tracks[0] if len(tracks) == 1 else Stacked(tracks)
-        notes = [
-            f"{track.path.name} lasts {track.seconds:.2f} s, so it is padded at the end by "
-            f"{recording.samples - track.samples} samples"
-            for track in tracks
-            if track.samples < recording.samples
-        ]
-        yield recording, _known(inputs, recording.rate, stack) if inputs.filters else None, notes
+        files = _open_together(inputs.tracks, stack)
+        notes = [note for file in files for note in file.notes]
+        tracks, aligned = list[Recording](files), Aligned(files[0], 0.0, ())
+        if len(files) > 1:
+            tracks = [_as_track(file, notes) for file in files]
+            aligned = _aligned(tracks, options.sync, progress)
+        moved = any(each.offset_seconds or each.ppm or each.gaps for each in aligned.alignments)
+        if aligned.alignments:
+            notes.append(f"{files[0].path.name} sets the clock")
+            notes += [each.describe(file.path.name) for file, each in zip(files, aligned.alignments, strict=True)][1:]
+        if not moved:
+            notes += _padding_notes(files, aligned.recording)
+        recording = section(aligned.recording, options.start, options.duration)
+        resampled = len({file.rate for file in files}) > 1
+        yield Opened(
+            recording,
+            _known(inputs, options, recording.rate, stack) if inputs.filters else None,
+            [file.path for file, track in zip(files, tracks, strict=True) for _ in range(track.channels)],
+            aligned.alignments,
+            moved,
+            moved or resampled or tracks != files or recording is not aligned.recording,
+            _time_reference(files[0], (options.start or 0) - aligned.lead_seconds, recording.rate),
+            notes,
+            [warning for file in files for warning in file.warnings],
+        )
 
 
-def _known(inputs: Inputs, rate: int, stack: ExitStack) -> Known:
+def _aligned(tracks: Sequence[Recording], sync: bool, progress: Progress) -> Aligned:
+    return align(tracks, progress) if sync else replace(as_aligned(tracks), alignments=())
+
+
+def _padding_notes(files: Sequence[AudioFile], whole: Recording) -> list[str]:
+    missing = [whole.samples - ceil_div(file.samples * whole.rate, file.rate) for file in files]
+    return [
+        f"{file.path.name} lasts {file.seconds:.2f} s, so it is padded at the end by {samples} samples"
+        for file, samples in zip(files, missing, strict=True)
+        if samples > 0
+    ]
+
+
+def _as_track(file: AudioFile, notes: list[str]) -> Recording:
+    track = without_copies(file)
+    if track is not file:
+        notes.append(f"the channels of {file.path.name} hold one signal, so it counts as one track")
+    return track
+
+
+def _time_reference(first: AudioFile, seconds_later: float, rate: int) -> int | None:
+    if first.time_reference is None:
+        return None
+    samples = round(first.time_reference * rate / first.rate) + round(seconds_later * rate)
+    return samples if samples >= 0 else samples % (24 * 3600 * rate)  # before midnight
+
+
+def _known(inputs: Inputs, options: FileOptions, rate: int, stack: ExitStack) -> Known:
     filters, filter_rate = read_filters(inputs.filters)
     if filter_rate != rate:
         folder = inputs.filters[0].parent
         raise InputError(f"the filters in {folder} are at {filter_rate} Hz, but the recording is at {rate} Hz")
-    true_sources = Stacked(_open_together(inputs.true_sources, stack)) if inputs.true_sources else None
+    true_sources = None
+    if inputs.true_sources:
+        files = _open_together(inputs.true_sources, stack)
+        if odd := next((file for file in files if file.rate != files[0].rate), None):
+            raise InputError(f"{odd.path} is at {odd.rate} Hz, but {files[0].path} is at {files[0].rate} Hz")
+        true_sources = section(Stacked(files), options.start, options.duration)
     return Known(filters, true_sources, [ClosedFile(path) for path in inputs.training])
 
 
 def _open_together(paths: Sequence[Path], stack: ExitStack) -> list[AudioFile]:
     if len(paths) > MAX_CHANNELS:
-        raise InputError(f"{len(paths)} files in one recording is over the limit of {MAX_CHANNELS} channels")
+        raise InputError(over_limit(f"{len(paths)} files in one recording", f"{MAX_CHANNELS} channels"))
     files = [stack.enter_context(AudioFile(path)) for path in paths]
     for file in files:
         if file.samples == 0:
             raise InputError(f"{file.path}: has no samples")
-        if file.rate != files[0].rate:
-            raise InputError(f"{file.path} is at {file.rate} Hz, but {files[0].path} is at {files[0].rate} Hz")
     return files

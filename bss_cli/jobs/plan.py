@@ -1,16 +1,16 @@
-"""From a command's inputs to a job a recording. Every clash is found here, before any work."""
+"""From a command's inputs to one job per recording. Every clash is found here, before any work."""
 
 import os
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bss_cli.errors import InputError, UsageError
-from bss_cli.io.layout import PAGE, find_audio, is_folder, source_files
+from bss_cli.io.layout import PAGE, PassedOver, find_audio, is_folder, is_mixture, source_files
 from bss_cli.io.results import own_files, refuse_foreign
 from bss_cli.options.separate_files import FileOptions
+from bss_cli.options.stem_names import folded
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,14 @@ class Job:
         return str(self.inputs[0])
 
 
-def plan(files: FileOptions) -> list[Job]:
-    jobs = [job for path in files.inputs for job in _jobs_in(path, files.output)]
+def plan(files: FileOptions, passed_over: PassedOver | None = None) -> list[Job]:
+    """`passed_over` gets the count of the files in folders that are not separated."""
+    passed_over = PassedOver() if passed_over is None else passed_over
     if files.tracks:
-        jobs = [Job(Path(jobs[0].name.name), tuple(job.inputs[0] for job in jobs))]
+        tracks = tuple(file for path in files.inputs for file in _files_in(path, files.output, passed_over))
+        jobs = [Job(Path(_stem(tracks[0])), tracks)]
+    else:
+        jobs = [job for path in files.inputs for job in _jobs_in(path, files.output, passed_over)]
     _refuse_shared_outputs(jobs, files.output)
     _check_earlier_results(jobs, files)
     _refuse_read_only(files.output)
@@ -36,15 +40,32 @@ def plan(files: FileOptions) -> list[Job]:
 
 def audio_in(paths: Iterable[Path]) -> list[Path]:
     """The files among `paths`, and those in its folders."""
-    return [job.inputs[0] for path in paths for job in _jobs_in(path)]
+    return [file for path in paths for file in _files_in(path, None, PassedOver())]
 
 
-def _jobs_in(path: Path, output: Path | None = None) -> list[Job]:
+def _files_in(path: Path, output: Path | None, passed_over: PassedOver) -> list[Path]:
     if not is_folder(path):
-        return [Job(Path(_stem(path)), (path,))]
-    jobs = [Job(file.parent.relative_to(path) / _stem(file), (file,)) for file in find_audio(path, output)]
-    if not jobs:
-        raise InputError(f"found no audio files in {path}")
+        return [path]
+    if not (found := list(find_audio(path, output, others := PassedOver()))):
+        raise InputError(f"found no audio files in {path}" + (f"; {others}" if others else ""))
+    passed_over.update(others)
+    return found
+
+
+def _jobs_in(path: Path, output: Path, passed_over: PassedOver) -> list[Job]:
+    """In a data set, a folder with a `mixture.wav` is one recording, and its other files are the true sources."""
+    found, root = _files_in(path, output, passed_over), path if is_folder(path) else path.parent
+    items = {file.parent for file in found if is_mixture(file) and file.parent.name != "mixtures"}  # `bss mix`'s folder
+    jobs = []
+    for file in found:
+        if file.parent not in items:
+            jobs.append(Job(file.parent.relative_to(root) / _stem(file), (file,)))
+        elif not is_mixture(file):
+            passed_over["beside a mixture"] += 1
+        elif file.parent != root:
+            jobs.append(Job(file.parent.relative_to(root), (file,)))
+        else:
+            jobs.append(Job(Path(root.name if root.name.strip(".") else file.stem), (file,)))
     return jobs
 
 
@@ -57,7 +78,7 @@ def _refuse_shared_outputs(jobs: Sequence[Job], output: Path) -> None:
     for job in jobs:
         key = str(job.name)
         if sys.platform in ("darwin", "win32"):  # their file systems take `A.wav` and `a.wav` for one name
-            key = unicodedata.normalize("NFC", key).casefold()
+            key = folded(key)
         if (other := taken.setdefault(key, job)) is not job:
             raise UsageError(
                 f"{other.label} and {job.label} would both write to {output / job.name}; "

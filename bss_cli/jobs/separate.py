@@ -1,27 +1,32 @@
 """One separation, from files to a folder of stems and its reports."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from bss_cli.core.pipeline.prepare.survey import check_size
 from bss_cli.core.pipeline.run import Separation, Summary, fit_separation
-from bss_cli.core.runtime.progress import Progress
+from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.recording import Recording
 from bss_cli.errors import InputError, UsageError
 from bss_cli.io.audio import FORMATS
-from bss_cli.io.layout import PAGE, REPORT, source_name, sources_for
-from bss_cli.io.results import Report, is_complete, own_files, read_report, staged, sweep
+from bss_cli.io.matching import references_for
+from bss_cli.io.results import Report, claimed, is_complete, read_report, save_report, staged
+from bss_cli.io.staging import sweep
 from bss_cli.io.stems import write_stems
-from bss_cli.jobs.inputs import find_inputs, fingerprint, opened
+from bss_cli.jobs.extras import Extras
+from bss_cli.jobs.fingerprint import fingerprint
+from bss_cli.jobs.inputs import Opened, find_inputs, opened
+from bss_cli.jobs.naming import name_stems
 from bss_cli.jobs.plan import Job
+from bss_cli.options.limits import MAX_FLAC_CHANNELS, over_limit
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
 from bss_cli.version import __version__
 
 REPORT_FORMAT = 1
+ALIGNED = 0.05  # the share of the progress bar that aligning tracks gets
 FAINT_STEPS = 100  # integer stems that peak under this many steps are mostly rounding noise
 
 
@@ -41,93 +46,80 @@ class Separator:
     tell: Callable[[str], None] | None = None  # takes notes as they arise, in place of `Outcome.told`
 
     def __call__(self, job: Job, progress: Progress) -> Outcome:
-        started, files = time.perf_counter(), self.files
-        told: list[str] = []
+        files, told = self.files, list[str]()
         tell, folder = self.tell or told.append, job.base / files.output / job.name
         inputs = find_inputs(job, files)
-        references = sources_for(job.base / files.references, job.name) if files.references else []
-        with opened(inputs) as (recording, known, notes):
-            tell(_described(recording))
-            check_size(recording)
-            identity = fingerprint(inputs, self.request, files.format)
-            if kept := self._still_good(folder, identity):
-                sweep(folder)
-                tell("already separated, so it is skipped")
-                return Outcome(self._with_extras(kept, folder, inputs.tracks, references, job), True, told)
-            separation = fit_separation(recording, self.request, known, progress)
-            tell(_choice(separation.summary()))
-            names = [source_name(k) for k in range(1, separation.sources + 1)]
-            with staged(folder, [*names, REPORT]) as stage:
-                summary, gain = self._write(separation, recording, [stage / name for name in names], progress)
-                report = _report(job, recording, replace(summary, notes=notes + summary.notes), stage, names)
-                report |= {"encoding": files.format, "gain": gain, "fingerprint": identity}
-                _save(stage, report := report | {"seconds": round(time.perf_counter() - started, 3)})
-        for note in report["notes"]:
-            tell(note)
-        return Outcome(self._with_extras(report, folder, inputs.tracks, references, job), False, told)
+        references = references_for(job.base / files.references, job.name) if files.references else []
+        with claimed(folder, lambda: tell(f"waiting for another run that is writing to {folder}")):
+            started = time.perf_counter()
+            with opened(inputs, files, part_of(progress, 0, ALIGNED)) as read:
+                tell(_described(read.recording))
+                self._check(read.recording)
+                identity = fingerprint(inputs, self.request, files, moved=read.moved)
+                if report := (kept := self._still_good(folder, identity, read.recording)):
+                    sweep(folder)
+                    tell("already separated, so it is skipped")
+                else:
+                    separation = fit_separation(read.recording, self.request, read.known, progress)
+                    tell(_choice(separation.summary()))
+                    with staged(folder) as stage:
+                        summary, stems, gain = self._write(separation, read, stage, progress)
+                        report = _report(job, read, summary, stems)
+                        report |= {"start": files.start or 0, "encoding": files.format, "gain": gain}
+                        report |= {"fingerprint": identity, "seconds": round(time.perf_counter() - started, 3)}
+                        save_report(stage, report)
+                    for note in report["notes"]:
+                        tell(note)
+                report = Extras(job.name, folder, files, read, references).add_to(report)
+        return Outcome(report, kept is not None, told)
 
-    def _still_good(self, folder: Path, identity: str) -> Report | None:
+    def _stem_channels(self, recording: Recording) -> int:
+        return recording.channels if self.request.options.stems == "images" else 1
+
+    def _check(self, recording: Recording) -> None:
+        check_size(recording)
+        if self.files.format == "flac" and (channels := self._stem_channels(recording)) > MAX_FLAC_CHANNELS:
+            raise InputError(over_limit(f"{channels} channels", f"{MAX_FLAC_CHANNELS} in FLAC", "use --format pcm24"))
+
+    def _still_good(self, folder: Path, identity: str, recording: Recording) -> Report | None:
         """The report of earlier results that can stand. Hours may have passed since the plan, so look again."""
         if self.files.overwrite or not (report := read_report(folder)):
             return None
-        if report.get("fingerprint") == identity and is_complete(folder, report):
+        # An earlier version may have read only part of the same file.
+        same_audio = (report.get("channels"), report.get("samples")) == (recording.channels, recording.samples)
+        if report.get("fingerprint") == identity and same_audio and is_complete(folder, report):
             return report
         if not self.files.resume:
             raise UsageError(f"another run has written to {folder} since this one began; --overwrite replaces that")
         return None
 
     def _write(
-        self, separation: Separation, recording: Recording, paths: Sequence[Path], progress: Progress
-    ) -> tuple[Summary, float]:
-        """Write the stems, which get their numbers only once the last block has shown which is loudest."""
-        encoding = self.files.format
-        channels = recording.channels if self.request.options.stems == "images" else 1
-        unnumbered = [path.with_name(f"{index}.wav") for index, path in enumerate(paths)]
-        blocks = separation.blocks(progress)
-        gain, peak = write_stems(unnumbered, blocks, recording.rate, channels, recording.samples, encoding)
-        for index, path in zip(separation.order(), paths, strict=True):
-            unnumbered[index].replace(path)
+        self, separation: Separation, read: Opened, stage: Path, progress: Progress
+    ) -> tuple[Summary, list[Path], float]:
+        """Write the stems, which get their names only once the last block has shown which is loudest."""
+        encoding, recording = self.files.format, read.recording
+        unnamed = [stage / f".{index}" for index in range(separation.sources)]
+        shape = (recording.rate, self._stem_channels(recording), recording.samples)
+        gain, peak = write_stems(unnamed, separation.blocks(progress), *shape, encoding, read.time_reference)
         summary = separation.summary()
+        names, warnings = name_stems(self.files.names, summary, read.tracks)
+        extension = "flac" if encoding == "flac" else "wav"
+        stems = [
+            unnamed[index].replace(stage / f"{name}.{extension}")
+            for index, name in zip(separation.order(), names, strict=True)
+        ]
+        notes, warnings = read.notes + summary.notes, read.warnings + summary.warnings + warnings
         if gain < 1:
-            summary.notes.append(f"every stem has a gain of {gain:.4g}, so that {encoding} does not clip")
+            notes.append(f"every stem has a gain of {gain:.4g}, so that {encoding} does not clip")
             if rows := summary.findings.get("unmixing"):
                 summary.findings["unmixing"] = [[gain * weight for weight in row] for row in rows]
         if encoding != "float32" and peak < FAINT_STEPS * 2.0 ** (1 - FORMATS[encoding][1]):
-            summary.notes.append(f"the stems peak at {peak:.2g}, too faint for {encoding}; float32 would keep them")
-        return summary, gain
-
-    def _with_extras(
-        self, report: Report, folder: Path, mixture: Sequence[Path], references: Sequence[Path], job: Job
-    ) -> Report:
-        """Add scores and the page to stems that are in place, so that a failure here costs no separation."""
-        if not (references or self.files.html):
-            return report
-        stems, earlier = [folder / output["file"] for output in report["outputs"]], report
-        if references:
-            from bss_cli.io.reports.as_json import scores_json
-            from bss_cli.jobs.evaluate_item import score_stems
-
-            channels = [output["channel"] for output in report["outputs"]]
-            try:
-                item = score_stems(job.name.as_posix(), references, stems, channels, mixture, self.files)
-            except InputError as error:
-                raise InputError(f"separated, but not scored: {error}") from error
-            report = report | {"scores": scores_json(item)}
-        own = own_files(folder)
-        paged = self.files.html or PAGE in own  # a page that is there must show the new scores too
-        if report != earlier or (paged and PAGE not in own):
-            with staged(folder, [REPORT, PAGE] if paged else [REPORT], kept=own) as stage:
-                _save(stage, report)
-                if paged:
-                    from bss_cli.io.reports.as_html import separation_html
-
-                    page = separation_html(report, mixture, stems, folder)
-                    (stage / PAGE).write_bytes(page.encode(errors="backslashreplace"))
-        return report
+            notes.append(f"the stems peak at {peak:.2g}, too faint for {encoding}; float32 would keep them")
+        return replace(summary, notes=notes, warnings=warnings), stems, gain
 
 
 def _described(recording: Recording) -> str:
-    channels = f"{recording.channels} channel{'s' * (recording.channels > 1)}"
+    channels = "1 channel" if recording.channels == 1 else f"{recording.channels} channels"
     return f"read {recording.seconds:.2f} s ({recording.samples} samples), {channels} at {recording.rate} Hz"
 
 
@@ -136,12 +128,15 @@ def _choice(summary: Summary) -> str:
     return f"auto chose {summary.method}{frame}: {summary.reason}" if summary.reason else f"{summary.method}{frame}"
 
 
-def _report(job: Job, recording: Recording, summary: Summary, stage: Path, names: Sequence[str]) -> Report:
+def _report(job: Job, read: Opened, summary: Summary, stems: Sequence[Path]) -> Report:
+    recording = read.recording
+    alignment = [{"file": str(path), **asdict(each)} for path, each in zip(job.inputs, read.alignments, strict=False)]
     return {
         "format": REPORT_FORMAT,
         "version": __version__,
         "input": job.label,
         "tracks": [str(path) for path in job.inputs] if len(job.inputs) > 1 else None,
+        "alignment": alignment or None,
         "sample_rate": recording.rate,
         "channels": recording.channels,
         "samples": recording.samples,
@@ -151,16 +146,11 @@ def _report(job: Job, recording: Recording, summary: Summary, stage: Path, names
         "iterations": summary.iterations,
         "converged": summary.converged,
         "outputs": [
-            {"file": name, "channel": channel, "bytes": (stage / name).stat().st_size}
-            for name, channel in zip(names, summary.channels, strict=True)
+            {"file": stem.name, "channel": channel, "bytes": stem.stat().st_size}
+            for stem, channel in zip(stems, summary.channels, strict=True)
         ],
         "notes": summary.notes,
+        "warnings": summary.warnings,
         **summary.findings,
         "cost": summary.cost,
     }
-
-
-def _save(stage: Path, report: Report) -> None:
-    # A file name that is not valid Unicode comes out as the JSON escape that reads back as the same name.
-    text = json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
-    (stage / REPORT).write_bytes(text.encode(errors="backslashreplace"))

@@ -11,8 +11,10 @@ from types import NoneType, UnionType
 from typing import Any, Self, TypeVar, get_args, get_origin
 
 from bss_cli.errors import OptionError
+from bss_cli.options.limits import over_limit
 
 T = TypeVar("T")
+MAX_SECONDS = 1e9  # far past any recording, and still a count of samples that fits 64 bits
 
 
 @dataclass(frozen=True)
@@ -159,8 +161,18 @@ def number(value: Any, kind: type = float, low: float | None = None, high: float
     if low is not None and parsed < low:
         raise ValueError(f"{parsed:.12g} is under the limit of {low:.12g}")
     if high is not None and parsed > high:
-        raise ValueError(f"{parsed:.12g} is over the limit of {high:.12g}")
+        raise ValueError(over_limit(f"{parsed:.12g}", f"{high:.12g}"))
     return kind(parsed)
+
+
+def seconds(value: Any) -> float:
+    """A time in seconds, or written as `2:03.5` or `1:02:03.5`."""
+    if not (isinstance(value, str) and ":" in value):
+        return float(number(value, float, 0, MAX_SECONDS))
+    if not (clock := re.fullmatch(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)", value.strip())):
+        raise ValueError(f"{shown(value)} is not a time such as 90, 1:30 or 1:02:03.5")
+    hours, minutes, rest = (float(part or 0) for part in clock.groups())
+    return seconds(3600 * hours + 60 * minutes + rest)
 
 
 def switch(value: Any) -> bool:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from bss_cli.errors import OptionError
-from bss_cli.options.declare import Declared, choice, option
+from bss_cli.options.declare import Declared, choice, option, seconds
 from bss_cli.options.evaluate import ScoreOptions
-from bss_cli.options.limits import MAX_CHANNELS
+from bss_cli.options.limits import MAX_CHANNELS, MIN_SECONDS, over_limit
 from bss_cli.options.methods import METHODS, SOS, Command
 from bss_cli.options.separate import Request, SeparateOptions, make_request, methods_of
+from bss_cli.options.stem_names import AFTER_TRACKS, stem_names
 
 KNOWN = ("filters", "true_sources", "train_on")
 
@@ -20,11 +21,24 @@ class FileOptions(ScoreOptions):
     inputs: tuple[Path, ...] = option((), "Audio files, or folders to search at any depth.", positional=True)
     output: Path = option(Path("separated"), "Where each input gets a folder of stems.", short="-o", metavar="DIR")
     tracks: bool = option(False, "The input files are the channels of one recording, named after the first.")
-    filters: Path | None = option(None, "Impulse responses: a file a source, a channel a mic.", metavar="DIR")
+    sync: bool = option(True, "With --tracks, take the tracks as aligned, and do not look for offsets or drift.")
+    start: float | None = option(
+        None, "Separate from this time on, in seconds or as 1:02:03.5.", metavar="TIME", parse=seconds
+    )
+    duration: float | None = option(None, "Separate only this much.", metavar="TIME", parse=seconds)
+    filters: Path | None = option(None, "Impulse responses: one file per source, one channel per mic.", metavar="DIR")
     true_sources: Path | None = option(None, "The dry sources, for --method oracle.", metavar="DIR")
     train_on: tuple[Path, ...] = option((), "Clean speech for the cepstral methods; repeatable.", metavar="PATH")
+    names: tuple[str, ...] | None = option(
+        None,
+        "Names for the stems in their order, in place of source_N; or tracks, to name each after its track.",
+        metavar="A,B,C|tracks",
+        parse=stem_names,
+    )
     format: str = option(
-        "float32", "Of the stems. One gain keeps integers from clipping.", choices=("float32", "pcm24", "pcm16")
+        "float32",
+        "The stems' format: a WAV encoding, or 24-bit FLAC. One gain keeps integers from clipping.",
+        choices=("float32", "pcm24", "pcm16", "flac"),
     )
     references: Path | None = option(None, "Also score the stems against these true sources.", metavar="DIR")
     html: bool = option(False, "Also write report.html, to look at and listen to.")
@@ -38,15 +52,21 @@ class FileOptions(ScoreOptions):
 def declared_for(command: Command) -> dict[str, Declared]:
     """Every flag and config key of a command, in the order of its help."""
     files, shared = FileOptions.declared(), SeparateOptions.declared()
-    # The command offers its own methods, and lets another's through so that the error can say where it belongs.
-    method = shared["method"]
-    offered = replace(
-        method.spec, choices=("auto", *methods_of(command)), parse=lambda name: choice(name, method.spec.choices)
-    )
     placing = {name: each for name, each in files.items() if name not in ScoreOptions.declared()}
     declared = {"output": files["output"]} | shared | placing | files | _tuning(command)
-    declared["method"] = replace(method, spec=offered)
-    return {name: each for name, each in declared.items() if command != SOS or name not in KNOWN}
+    declared["method"] = _offering(shared["method"], ("auto", *methods_of(command)))
+    if command != SOS:
+        return declared
+    stems = _offering(shared["stems"], ("mic", "images"))
+    stems_help = "Each source as the reference mic heard it, or as every mic did."
+    declared["stems"] = replace(stems, spec=replace(stems.spec, help=stems_help))
+    return {name: each for name, each in declared.items() if name not in KNOWN}
+
+
+def _offering(declared: Declared, choices: tuple[str, ...]) -> Declared:
+    """Show only `choices`, but let the others through, so that the error can say which command has them."""
+    every = declared.spec.choices
+    return replace(declared, spec=replace(declared.spec, choices=choices, parse=lambda name: choice(name, every)))
 
 
 def _tuning(command: Command) -> dict[str, Declared]:
@@ -74,7 +94,11 @@ def check_options(command: Command, values: Mapping[str, Any]) -> tuple[FileOpti
     if files.overwrite and files.resume:
         raise OptionError("resume", "keeps complete results and --overwrite replaces them; choose one")
     if files.tracks and len(files.inputs) > MAX_CHANNELS:
-        raise OptionError("tracks", f"{len(files.inputs)} tracks is over the limit of {MAX_CHANNELS} channels")
+        raise OptionError("tracks", over_limit(f"{len(files.inputs)} tracks", f"{MAX_CHANNELS} channels"))
+    if files.names == AFTER_TRACKS and not files.tracks:
+        raise OptionError("names", "naming the stems after their tracks needs --tracks")
+    if files.duration is not None and files.duration < MIN_SECONDS:
+        raise OptionError("duration", f"{files.duration:g} s is too short; separating needs {MIN_SECONDS} s")
     for name in ScoreOptions.declared():
         if name in values and not files.references:
             raise OptionError(name, "says how to score, so it needs --references")

@@ -234,7 +234,7 @@ def test_an_interrupted_run_leaves_the_earlier_mixture_and_the_next_tidies_up(bs
     before = tree("data")
     words = ["mix", *ABC, "--mixing", "fir", "--duration", "200", "--overwrite"]
     with subprocess.Popen([sys.executable, "-m", "bss_cli", *words], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not any(Path("data/mixtures").glob(".*/*/*.wav")):
+        while process.poll() is None and not any(Path("data/mixtures").glob(".*/*.wav")):
             time.sleep(0.002)
         process.send_signal(getattr(signal, blow))
     assert process.returncode == code

@@ -164,7 +164,8 @@ def test_tracks_are_one_recording_padded_at_the_end(bss):
 
 def test_tracks_at_another_rate(bss):
     tracks = save("a.wav", voices(1, 1)), save("b.wav", voices(1, 1), 8000)
-    assert "b.wav is at 8000 Hz, but a.wav is at 16000 Hz" in bss("separate-sos", "--tracks", *tracks, code=1).stderr
+    bss("separate-sos", "--tracks", *tracks)
+    assert report("separated/a")["sample_rate"] == 16_000
 
 
 def filtered(filters):

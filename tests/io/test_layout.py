@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from bss_cli.errors import InputError
-from bss_cli.io.layout import find_audio, sources_for
+from bss_cli.io.layout import PassedOver, find_audio, sources_for
 
 
 def touch(folder, *names):
@@ -20,6 +20,14 @@ def test_a_search_is_natural_deep_and_blind_to_case(tmp_path):
     wanted = ["take 2.FLAC", "Take 10.wav", "a/b/x.Mp3", "c.wav/x.ogg"]
     touch(tmp_path, *wanted, "._take 2.wav", ".trash/x.wav", "notes.txt", "wav", "out/x/source_1.wav")
     assert found(tmp_path, tmp_path / "a/../out") == wanted
+
+
+def test_phones_and_cameras_count_unless_converted_and_the_rest_is_counted(tmp_path):
+    touch(tmp_path, "a.M4A", "b.mp4", "b.wav", "c.txt", "d/e.txt", "README", ".hidden")
+    others = PassedOver()
+    names = [path.name for path in find_audio(tmp_path, passed_over=others)]
+    assert names == ["a.M4A", "b.wav"]
+    assert others == {".txt": 2, ".mp4": 1, "with no extension": 1}
 
 
 def test_results_beside_the_inputs_are_not_inputs(tmp_path):

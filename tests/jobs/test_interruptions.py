@@ -77,6 +77,28 @@ def test_a_kill_while_overwriting_keeps_the_earlier_results(bss, processes):
     assert contents("separated") == before
 
 
+@pytest.mark.parametrize("how", ["no reader", "closed"])
+def test_a_batch_finishes_though_nobody_reads_its_output(processes, unbroken, how):
+    reader, writer = os.pipe()
+    os.close(reader)
+    close = (lambda: os.close(1)) if how == "closed" else None
+    process = processes.python("-m", "bss_cli", "separate-sos", "in", stdout=writer, preexec_fn=close)
+    os.close(writer)
+    assert process.communicate(timeout=60)[1].endswith("3 done, 0 skipped, 0 failed\n")
+    assert (process.returncode, finished()) == (0, unbroken)
+
+
+def test_a_second_run_waits_for_the_first_and_keeps_its_result(bss, processes):
+    first, _ = processes.stalled_bss("separate-sos", save("b.wav"), "--resume")
+    second = processes.python("-m", "bss_cli", "separate-sos", "b.wav", "--resume")
+    assert "waiting for another run" in second.stderr.readline()
+    processes.gate.unlink()
+    assert "skipped" in second.communicate(timeout=60)[1]
+    first.communicate(timeout=60)
+    assert first.returncode == second.returncode == 0
+    assert contents("separated/b").keys() == {".bss-results", "report.json", "source_1.wav", "source_2.wav"}
+
+
 def room_for(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
@@ -123,4 +145,4 @@ def test_one_file_imports_only_what_it_needs(bss, processes):
     _, imports = processes.python("-X", "importtime", "-m", "bss_cli", "separate-sos", "a.wav").communicate()
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in imports.splitlines()}
     assert "soundfile" in loaded
-    assert not loaded & {"scipy", "tqdm", "multiprocessing", "ruamel", "distributed", "matplotlib", "jinja2"}
+    assert not loaded & {"scipy", "tqdm", "multiprocessing", "ruamel", "distributed", "matplotlib", "jinja2", "av"}

@@ -1,0 +1,32 @@
+"""How the jobs of a batch went, for its closing count."""
+
+from dataclasses import dataclass, field
+
+from bss_cli.cli.terminal import Terminal
+
+
+@dataclass
+class Tally:
+    terminal: Terminal
+    done: int = 0
+    skipped: int = 0
+    failed: list[str] = field(default_factory=list)
+    warned: list[str] = field(default_factory=list)
+
+    def succeed(self, *, skipped: bool) -> None:
+        self.skipped += skipped
+        self.done += not skipped
+
+    def fail(self, label: str, cause: str) -> None:
+        self.failed.append(label)
+        self.terminal.error(f"{label}: {cause}")
+
+    def warn(self, label: str, warnings: list[str]) -> None:
+        if warnings:
+            self.warned.append(label)
+        for warning in warnings:
+            self.terminal.warning(f"{label}: {warning}")
+
+    def __str__(self) -> str:
+        counts = f"{self.done} done, {self.skipped} skipped, {len(self.failed)} failed"
+        return f"{counts}, {len(self.warned)} with warnings" if self.warned else counts

@@ -1,0 +1,83 @@
+"""Scores and the page, added to stems that are already in place, so that a failure here costs no separation."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bss_cli.core.pipeline.prepare.section import section
+from bss_cli.errors import InputError
+from bss_cli.io.audio import AudioFile
+from bss_cli.io.layout import HEARD, PAGE
+from bss_cli.io.matching import SourceFile
+from bss_cli.io.results import Report, own_files, save_report, staged
+from bss_cli.io.stems import write_copy
+from bss_cli.jobs.inputs import Opened
+from bss_cli.options.separate_files import FileOptions
+
+
+@dataclass(frozen=True)
+class Extras:
+    name: Path  # of the job
+    folder: Path
+    files: FileOptions
+    read: Opened
+    references: Sequence[SourceFile]
+
+    def add_to(self, report: Report) -> Report:
+        own = own_files(self.folder)
+        paged = self.files.html or PAGE in own  # a page that is there must show the new scores too
+        if not (self.references or (paged and PAGE not in own)):
+            return report
+        stems, earlier = [self.folder / output["file"] for output in report["outputs"]], report
+        with ExitStack() as stack:
+            scratch = _scratch_folder(stack)
+            mixture = self._mixture(scratch, paged)
+            if self.references:
+                report = report | {"scores": self._scores(report, stems, mixture, scratch)}
+        if report != earlier or (paged and PAGE not in own):
+            with staged(self.folder, kept=own_files(self.folder)) as stage:
+                save_report(stage, report)
+                if paged:
+                    from bss_cli.io.reports.as_html import separation_html
+
+                    page = separation_html(report, mixture, stems, self.folder)
+                    (stage / PAGE).write_bytes(page.encode(errors="backslashreplace"))
+        return report
+
+    def _mixture(self, scratch: Path, paged: bool) -> Sequence[Path]:
+        """Files that hold the recording as it was separated. A page links to them, so it needs them to last."""
+        if not self.read.altered:
+            return list(dict.fromkeys(self.read.tracks))
+        if HEARD not in (own := own_files(self.folder)):
+            if not paged:
+                return [write_copy(scratch / HEARD, self.read.recording)]
+            with staged(self.folder, kept=own) as stage:
+                write_copy(stage / HEARD, self.read.recording)
+        return [self.folder / HEARD]
+
+    def _scores(self, report: Report, stems: Sequence[Path], mixture: Sequence[Path], scratch: Path) -> Report:
+        from bss_cli.io.reports.as_json import scores_json
+        from bss_cli.jobs.evaluate_item import score_stems
+
+        channels = [output["channel"] for output in report["outputs"]]
+        try:
+            references = [self._cut(file, scratch / f"{k}.wav") for k, file in enumerate(self.references)]
+            return scores_json(score_stems(self.name.as_posix(), references, stems, channels, mixture, self.files))
+        except InputError as error:
+            raise InputError(f"separated, but not scored: {error}") from error
+
+    def _cut(self, reference: SourceFile, path: Path) -> SourceFile:
+        """The part of a reference that was separated, unless it has been cut to that already."""
+        if not (self.files.start or self.files.duration):
+            return reference
+        with AudioFile(reference.path) as whole:
+            if whole.samples == self.read.recording.samples:
+                return reference
+            return replace(reference, path=write_copy(path, section(whole, self.files.start, self.files.duration)))
+
+
+def _scratch_folder(stack: ExitStack) -> Path:
+    from tempfile import TemporaryDirectory
+
+    return Path(stack.enter_context(TemporaryDirectory()))
