@@ -70,7 +70,7 @@ def test_an_error_names_the_file_or_the_flag_that_gave_the_value(bss):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("bss sep", ["plain,separate-sos", "plain,separate-underdetermined"]),
+        ("bss sep", ["plain,separate", "plain,separate-sos", "plain,separate-underdetermined"]),
         ("bss mix --mixi", ["plain,--mixing"]),
         ("bss mix --mixing m", ["plain,matrix", "plain,measured"]),
         ("bss mix a.wav b", ["file,b"]),
