@@ -1,9 +1,11 @@
 """Diffuse noise, which reaches the mics from all directions alike, made from one recording of a noise.
 
 E. A. P. Habets, I. Cohen and S. Gannot, "Generating nonstationary multisensor signals under a spatial coherence
-constraint", Journal of the Acoustical Society of America 124(5), 2008: independent signals of one spectrum are mixed
-in each bin by a root of the coherence matrix. Here those signals are the noise's spectrogram with random phases,
-so a short file serves any number of mics, and a clatter reaches them all at once.
+constraint", Journal of the Acoustical Society of America 124(5), 2911-2917, 2008.
+
+Independent signals of one spectrum are mixed in each bin by a root of the coherence matrix. Here those signals are the
+noise's spectrogram with random phases, so a short file serves any number of mics, and a clatter reaches them all at
+once.
 """
 
 import numpy as np
