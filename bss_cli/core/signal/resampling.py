@@ -4,7 +4,7 @@ from math import gcd
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import Array, ceil_div
 from bss_cli.core.signal.convolution import fast_length
 from bss_cli.core.signal.recording import Recording
 
@@ -20,13 +20,13 @@ class Resampled(Recording):
         self._recording, shared = recording, gcd(rate, recording.rate)
         self._up, self._down = rate // shared, recording.rate // shared
         self.rate, self.channels = rate, recording.channels
-        self.samples = -(-recording.samples * self._up // self._down)
+        self.samples = ceil_div(recording.samples * self._up, self._down)
 
     def _read(self, start: int, stop: int) -> Array:
         up, down = self._up, self._down
-        margin = -(-REACH // min(up, down))
+        margin = ceil_div(REACH, min(up, down))
         first = start // up - margin
-        periods = fast_length(-(-stop // up) + margin - first)
+        periods = fast_length(ceil_div(stop, up) + margin - first)
         spectrum = np.fft.rfft(self._recording.read(first * down, (first + periods) * down))
         frequencies = 2 * np.fft.rfftfreq(periods * min(up, down))
         gain = (1 - np.tanh((frequencies - CUTOFF) / EDGE)) / 2 * up / down

@@ -52,12 +52,31 @@ class TimeMap:
 
     def span(self, seconds: float) -> tuple[float, float]:
         """When a recording of this length starts and ends on the new clock."""
-        return self.time(0, self.pieces[0]), self.time(seconds, self.pieces[-1])
+        starts = (self.time(0, piece) for piece in self.pieces if self.time(0, piece) < piece.stop)
+        ends = [self.time(seconds, piece) for piece in self.pieces if self.time(seconds, piece) > piece.start]
+        return next(starts), ends[-1]
 
     def delayed(self, seconds: float) -> "TimeMap":
         """The same for a clock that starts so much earlier."""
         pieces = tuple(Piece(start + seconds, stop + seconds, shift) for start, stop, shift in self.pieces)
         return replace(self, times=self.times + seconds, pieces=pieces)
+
+    def opened(self, time: float, seconds: float) -> "TimeMap":
+        """The same for a clock with `seconds` put in at `time`, during which the recording is silent."""
+        times = np.union1d(self.times, [time])
+        positions, added = _extrapolated(times, self.times, self.positions), seconds * self.speed
+        before, after = times <= time, times >= time
+        early = [Piece(start, min(stop, time), shift) for start, stop, shift in self.pieces if start < time]
+        late = [
+            Piece(max(start, time) + seconds, stop + seconds, shift - added)
+            for start, stop, shift in self.pieces
+            if stop > time
+        ]
+        return TimeMap(
+            np.append(times[before], times[after] + seconds),
+            np.append(positions[before], positions[after] + added),
+            (*early, *late),
+        )
 
 
 def _extrapolated(x: Array | float, xs: Array, ys: Array) -> Array:

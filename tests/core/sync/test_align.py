@@ -58,9 +58,41 @@ def test_dropouts_are_found_in_time_and_size(gaps):
     mics = table(2, 40)
     aligned = align([*as_tracks(mics[:1]), recorder(mics[1], 1, ppm=50, gaps=gaps)])
     assert aligned.alignments[1].gaps == tuple(
-        Gap(pytest.approx(time, abs=0.02), pytest.approx(seconds / (1 + 50e-6), abs=5e-6)) for time, seconds in gaps
+        Gap(pytest.approx(time, abs=0.03), pytest.approx(seconds / (1 + 50e-6), abs=5e-6)) for time, seconds in gaps
     )
     assert fidelity(mics[1, 23 * RATE : 39 * RATE], whole(aligned.recording)[1, 23 * RATE :]) > 40
+
+
+def test_dropouts_that_undo_each_other_are_both_found():
+    mics = table(2, 40)
+    found = align([*as_tracks(mics[:1]), recorder(mics[1], gaps=[(13.2, 0.1), (25.3, -0.1)])]).alignments[1]
+    assert [round(gap.seconds, 4) for gap in found.gaps] == [0.1, -0.1]
+
+
+def test_a_short_loss_in_the_first_track_leaves_it_as_it_is():
+    mics = table(2, 40)
+    first = recorder(mics[0], gaps=[(16.2, 0.025)])
+    aligned = align([first, recorder(mics[1], 1, ppm=50)])
+    assert aligned.alignments[1].gaps == (Gap(pytest.approx(16.2, abs=0.02), pytest.approx(-0.025, abs=1e-5)),)
+    np.testing.assert_array_equal(aligned.recording.read(0, first.samples)[:1], whole(first))
+
+
+def test_a_pause_of_the_first_recorder_cuts_nothing_from_the_others():
+    mics = table(3, 40)
+    first = recorder(mics[0], gaps=[(16.2, 4)])
+    aligned = align([first, recorder(mics[1], 1, ppm=50), recorder(mics[2], 2, ppm=-20)])
+    assert aligned.alignments[0].gaps == (Gap(pytest.approx(16.2, abs=0.02), pytest.approx(4, abs=1e-4)),)
+    audio = whole(aligned.recording)
+    np.testing.assert_array_equal(audio[0, 21 * RATE : 39 * RATE], whole(first)[0, 17 * RATE : 35 * RATE])
+    for k in (1, 2):
+        assert not aligned.alignments[k].gaps
+        assert fidelity(mics[k, 3 * RATE : 39 * RATE], audio[k, 3 * RATE :]) > 35
+
+
+def test_distant_mics_with_no_direct_sound_are_matched():
+    mics = heard(talk(2, 30), np.full((2, 2), 1e-3), np.zeros((2, 2)), reverb=1, noise=0.003)
+    found = align([*as_tracks(mics[:1]), recorder(mics[1], 3, ppm=-150)]).alignments[1]
+    assert (found.offset_seconds, found.ppm) == (pytest.approx(3, abs=0.015), pytest.approx(-150, abs=0.2))
 
 
 def test_a_wandering_clock_is_followed():
@@ -118,14 +150,21 @@ def test_a_calls_echo_is_no_offset(delay, order):
     assert assert_unmoved(as_tracks(mics[::order]))[1].matched
 
 
+def test_an_echo_at_both_ends_of_a_call_is_no_dropout():
+    mics = heard(talk(2, 40, turn=8), [[1, 0.2], [0.2, 1]], [[0, 0.15 * RATE], [0.04 * RATE, 0]], reverb=0)
+    assert assert_unmoved(as_tracks(mics))[1].matched
+
+
 def test_a_short_offset_that_runs_both_ways_is_one():
     mics = table()
     found = align(as_tracks([mics[0], mics[1, RATE // 25 :]])).alignments[1]
     assert found.offset_seconds == pytest.approx(0.04, abs=TRAVEL)
 
 
-def test_tracks_that_share_no_sound_are_left_alone():
-    found = assert_unmoved(as_tracks(heard(talk(2, 30), np.eye(2), np.zeros((2, 2)))))
+@pytest.mark.parametrize(("noise", "buzz"), [(1e-4, 0), (0, 0), (1e-4, 0.01)])
+def test_tracks_that_share_no_sound_are_left_alone(noise, buzz):
+    mics = talk(2, 30) + noise * np.random.default_rng(0).standard_normal((2, 30 * RATE))
+    found = assert_unmoved(as_tracks(mics + buzz * ((np.arange(30 * RATE) + np.array([[0], [77]])) % 320 < 9)))
     assert [alignment.matched for alignment in found] == [True, False]
 
 

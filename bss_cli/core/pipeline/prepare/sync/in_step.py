@@ -2,21 +2,16 @@
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array
-from bss_cli.core.pipeline.prepare.sync.clock import (
-    MAX_TRAVEL,
-    TOLERANCE,
-    biweight,
-    link_weights,
-    supported,
-    weighted_quantile,
-)
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.pipeline.prepare.sync.links import MAX_TRAVEL, biweight, bridged, weighted_quantile
 from bss_cli.core.pipeline.prepare.sync.signatures import BLOCK, Evidence, measure
 from bss_cli.core.signal.recording import Recording
 
 BLOCKS = 40
 MAX_UNCHECKED = 10.0  # seconds at either end
-MIN_SLIP = 20e-6  # over the whole length; less is harmless
+MIN_SLIP = 30e-6  # over the whole length; less is harmless
+MAX_SWAY = 250e-6  # the slip that talkers who shift in their seats can feign
+UNCHANGED = 0.9  # the similarity of blocks that are far apart, against that of near ones, if nobody has moved
 MAX_ECHO = 0.3  # the delay of a call's echo
 ECHO_DB = -6  # and its gain, at most
 
@@ -27,18 +22,21 @@ def quick_check(reference: Recording, track: Recording) -> Evidence | None:
     crowded_at_the_ends = np.sin(np.linspace(0, np.pi / 2, BLOCKS)) ** 2 * max(blocks - 1, 0)
     chosen = range(blocks) if blocks <= BLOCKS else sorted(set(crowded_at_the_ends.round().astype(int).tolist()))
     evidence = measure(reference, track, [(block * BLOCK, [0]) for block in chosen])
-    held = np.flatnonzero(supported(evidence, np.abs(evidence.changes) < TOLERANCE))
+    held = np.flatnonzero(bridged(evidence, evidence.changes))
     if not len(held) or held[-1] - held[0] >= len(held):
         return None
     ends = evidence.times[held[0] - 1], min(reference.seconds, track.seconds) - evidence.times[held[-1] + 1]
-    if max(ends) > MAX_UNCHECKED or drifts(evidence, evidence.changes):
+    if max(ends) > MAX_UNCHECKED or _drifts(evidence):
+        return None
+    if np.ptp(_extremes(evidence, evidence.lags)) > 2 * MAX_TRAVEL:  # Two dropouts may have undone each other.
         return None
     return evidence if is_travel(evidence, evidence.lags) else None
 
 
-def drifts(evidence: Evidence, changes: Array) -> bool:
+def _drifts(evidence: Evidence) -> bool:
     """Whether the lag slips over the whole length by more than the talkers' movement explains."""
-    spans, weights = evidence.spans, link_weights(evidence) * biweight(changes)
+    spans, changes = evidence.spans, evidence.changes
+    weights = evidence.weights * biweight(changes)
     drift = weighted_quantile(changes / spans, weights * spans)
     scatter = weighted_quantile(np.abs(changes - drift * spans), weights * spans)
     return bool(abs(drift) * np.ptp(evidence.times) > slip_limit(evidence, scatter))
@@ -46,19 +44,23 @@ def drifts(evidence: Evidence, changes: Array) -> bool:
 
 def slip_limit(evidence: Evidence, scatter: float) -> float:
     """The least slip that counts, given the links' scatter. A few blocks tell their own scatter badly."""
-    return max(MIN_SLIP, 4 * scatter) * (1 + (8 / len(evidence.times)) ** 2)
+    long = evidence.spans > np.ptp(evidence.times) / 2
+    far, near = (weighted_quantile(evidence.similarity, evidence.weights * links, 0.8) for links in (long, ~long))
+    least = MIN_SLIP if far > UNCHANGED * near else MAX_SWAY
+    return max(least, 4 * scatter) * (1 + (4 / len(evidence.times)) ** 2)
 
 
 def is_travel(evidence: Evidence, lags: Array) -> bool:
     """Whether the blocks' `lags` are no offset, but the sound's travel or a call's echo."""
-    weights = np.abs(evidence.peaks)
-    if not weights.any():
-        return False
-    least, most = (weighted_quantile(lags, weights, share) for share in (0.05, 0.95))
+    least, most = _extremes(evidence, lags)
     if max(-least, most) > MAX_ECHO:
         return False
     if least < MAX_TRAVEL and most > -MAX_TRAVEL:
         return True
     # An echo runs one way: the track that lags has only a faint copy, in itself or for that track's level.
     gains = np.sign(most) * np.array([evidence.gains, evidence.gains - evidence.balance])
-    return bool((gains.min(0) < ECHO_DB) @ weights / (weights.sum() + TINY) > 0.85)
+    return weighted_quantile(gains.min(0), np.abs(evidence.peaks) + 1, 0.85) < ECHO_DB
+
+
+def _extremes(evidence: Evidence, lags: Array) -> list[float]:
+    return [weighted_quantile(lags, np.abs(evidence.peaks) + 1, share) for share in (0.05, 0.95)]

@@ -7,9 +7,10 @@ from math import inf
 
 import numpy as np
 
-from bss_cli.core.pipeline.prepare.sync.clock import Section, fit_clock, weighted_quantile
+from bss_cli.core.pipeline.prepare.sync.clock import Section, fit_clock
 from bss_cli.core.pipeline.prepare.sync.dropouts import locate
 from bss_cli.core.pipeline.prepare.sync.in_step import is_travel, quick_check, slip_limit
+from bss_cli.core.pipeline.prepare.sync.links import weighted_quantile
 from bss_cli.core.pipeline.prepare.sync.onsets import Onsets
 from bss_cli.core.pipeline.prepare.sync.search import STRETCH, Fix, Search
 from bss_cli.core.pipeline.prepare.sync.signatures import BLOCK, Evidence, measure
@@ -21,8 +22,8 @@ from bss_cli.core.signal.warping import Piece, TimeMap
 SAME_SHIFT = RATE // 50  # a block that is read this far from its lag loses little
 SEARCHED = 0.5  # of the progress bar
 MAX_SHIFT_ERROR = 2e-6  # a track that slips by less over its whole length is moved without resampling
-INVERTED_SHARE = 0.75
-DOUBT = 1.5  # seconds to each side of a section's last block, in which its dropout may lie
+INVERTED_SHARE = 0.7  # of the blocks
+DOUBT = 0.7  # seconds to each side of a section's last block, in which its dropout may lie
 
 
 class Track:
@@ -45,26 +46,26 @@ def match(reference: Track, track: Track, progress: Progress) -> Match | None:
     """None if they share no sound."""
     if evidence := quick_check(reference.view, track.view):
         return Match(None, min(reference.view.seconds, track.view.seconds), _is_inverted(evidence))
-    fixes = Search(reference.view, track.view, (reference.onsets, track.onsets)).fixes()
+    fixes = Search(reference.view, track.view, (reference.onsets, track.onsets)).fixes(part_of(progress, 0, SEARCHED))
     if not fixes:
         return None
     drift = weighted_quantile(np.array([fix.drift for fix in fixes]), np.array([fix.score for fix in fixes]))
     steadied = low_view(track.mono, TimeMap.linear(drift=drift))
     evidence = measure(reference.view, steadied, _plan(fixes, drift), part_of(progress, SEARCHED, 1))
-    if not evidence.peaks.any():
+    if not (evidence.peaks.any() or evidence.weights.any()):
         return None
     time_map = _time_map(reference.view, track.mono, evidence, drift)
     return Match(time_map, len(fixes) * STRETCH / RATE, _is_inverted(evidence))
 
 
 def _is_inverted(evidence: Evidence) -> bool:
-    return bool(-evidence.peaks[evidence.peaks < 0].sum() > INVERTED_SHARE * np.abs(evidence.peaks).sum())
+    return bool(np.mean(evidence.peaks < 0) > INVERTED_SHARE)
 
 
 def _plan(fixes: Sequence[Fix], drift: float) -> list[tuple[int, list[int]]]:
     """For each block, the lags of the fixes around it, in a view of the track that is rid of `drift`."""
     samples = np.array([fix.sample for fix in fixes])
-    lags = [round((fix.sample + fix.lag) / (1 + drift) - fix.sample) for fix in fixes]
+    lags = [round(fix.position / (1 + drift) - fix.sample) for fix in fixes]
     plan = []
     for start in range(max(int(samples[0]) - 2 * STRETCH, 0), int(samples[-1]) + 2 * STRETCH, BLOCK):
         after, shifts = int(np.searchsorted(samples, start + BLOCK / 2)), list[int]()
@@ -81,11 +82,10 @@ def _time_map(reference: Recording, mono: Recording, evidence: Evidence, drift: 
     smooth = TimeMap(clock.knots, (clock.knots + clock.lags) * (1 + drift))
     lags = smooth.positions - smooth.times
     unbroken = len(clock.sections) == 1
-    if unbroken and np.ptp(lags) < slip_limit(evidence, clock.scatter):
-        if is_travel(evidence, clock.travel + lags.mean()):
-            return None
-        if np.ptp(lags) < max(MAX_SHIFT_ERROR, clock.scatter):
-            return TimeMap.linear(round(lags.mean() * mono.rate) / mono.rate)
+    if unbroken and np.ptp(lags) < slip_limit(evidence, clock.scatter) and is_travel(evidence, clock.travel + lags[0]):
+        return None
+    if unbroken and np.ptp(lags) < max(MAX_SHIFT_ERROR, clock.scatter):
+        return TimeMap.linear(round(lags.mean() * mono.rate) / mono.rate)
     sections = [section._replace(shift=section.shift * (1 + drift)) for section in clock.sections]
     pieces, first_lag = _pieces(reference, mono, smooth, sections), float(smooth.position(0, Piece()))
     if is_travel(evidence, clock.travel + first_lag):  # They were started together, so the delays are the sound's.

@@ -16,6 +16,7 @@ BAND_EDGES = np.array([5, 11, 18, 27, 38, 53, 73, 100, 136])  # in bins of 25 Hz
 MAX_CHANGE_DB = 4  # a track's own talker starts far more sharply than the bleed that it shares, and must not prevail
 STEPS_PER_DB = 30  # for storing a change in a byte
 FRAMES_AT_A_TIME = 1024
+PREFERENCE, NEAR = 0.3, 10 * FRAME_RATE
 MIN_APART = 10  # frames between two candidates
 
 
@@ -37,10 +38,10 @@ class Onsets:
         return (STEPS_PER_DB * np.clip(levels[:, 2:] - levels[:, :-2], -MAX_CHANGE_DB, MAX_CHANGE_DB)).astype(np.int8)
 
 
-def candidates(passage: Array, changes: Array, count: int) -> list[tuple[int, float]]:
+def candidates(passage: Array, changes: Array, count: int, expected: int) -> list[tuple[int, float]]:
     """The best frames of `changes` for `passage` to start at, each with its score in standard deviations.
 
-    The passage may hang over either end.
+    The passage may hang over either end. Of equal matches, as in a loop, the nearest to `expected` wins.
     """
     length = passage.shape[1]
     size = fast_length(min(8 * length, changes.shape[1] + 2 * length))
@@ -51,6 +52,7 @@ def candidates(passage: Array, changes: Array, count: int) -> list[tuple[int, fl
         blocks.append(np.fft.irfft((spectra * pattern).sum(0), size)[: stop - start])
     scores, found = np.concatenate(blocks), []
     scores /= scores.std() + TINY
+    scores *= 1 + PREFERENCE / (1 + np.abs(np.arange(len(scores), dtype=np.float32) - length - expected) / NEAR)
     for _ in range(count):
         best = int(scores.argmax())
         found.append((best - length, float(scores[best])))

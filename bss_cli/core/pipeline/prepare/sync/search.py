@@ -1,19 +1,24 @@
 """The rough lag all along two tracks: onsets propose it, the waveforms confirm it, and it is followed from there."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bss_cli.core.kernels.arrays import TINY, ceil_div
+from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, power
 from bss_cli.core.pipeline.prepare.sync.onsets import HOP, Onsets, candidates
 from bss_cli.core.pipeline.prepare.sync.views import RATE, samples_of, whitened
+from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Recording
 
 SLICE, SLICES = 4000, 16  # a slice is short enough that drift does not blur it
 STRETCH = SLICE * SLICES
 REACH = 2096  # samples to each side of the expected lag
+WHITENING = 2048  # its frame
+REVERB = 1000  # lags over which a room spreads most of the correlation
 MAX_DRIFT, DRIFT_STEP = 600e-6, 20e-6
 MIN_SCORE = 8.0  # standard deviations; unrelated tracks reach about 6
 MAX_PASSAGES, PASSAGE = 32, 3  # passages whose onsets are looked up in one search, and the stretches in each
@@ -33,6 +38,11 @@ class Fix(NamedTuple):
     def sample(self) -> float:
         return (self.stretch + 0.5) * STRETCH
 
+    @property
+    def position(self) -> int:
+        """The same sample in the track."""
+        return int(self.sample + self.lag)
+
     def lag_at(self, stretch: int) -> float:
         return self.lag + self.drift * STRETCH * (stretch - self.stretch)
 
@@ -42,33 +52,35 @@ class Search:
         """Both are low views."""
         self._reference, self._track, self._onsets = reference, track, onsets
 
-    def fixes(self) -> list[Fix]:
+    def fixes(self, progress: Progress) -> list[Fix]:
         """In order of time. After a long dropout, the parts that are left on each side are searched anew."""
         found: list[Fix] = []
-        left = [(range(ceil_div(self._reference.samples, STRETCH)), range(self._track.samples))]
+        count = ceil_div(self._reference.samples, STRETCH)
+        left = [(range(count), range(self._track.samples), 0.0)]
         while left:
-            stretches, samples = left.pop()
-            if stretches and len(samples) > RATE // 2 and (seed := self._seed(stretches, samples)):
+            stretches, samples, expected = left.pop()
+            if stretches and len(samples) > RATE // 2 and (seed := self._seed(stretches, samples, expected)):
+                begun = len(found)
                 earlier = self._followed(seed, range(seed.stretch - 1, stretches.start - 1, -1))
-                run = [*reversed(earlier), seed, *self._followed(seed, range(seed.stretch + 1, stretches.stop))]
-                first, last = run[0], run[-1]
-                left.append(
-                    (range(stretches.start, first.stretch), range(samples.start, int(first.sample + first.lag)))
-                )
-                left.append((range(last.stretch + 1, stretches.stop), range(int(last.sample + last.lag), samples.stop)))
-                found += run
+                for fix in chain([seed], earlier, self._followed(seed, range(seed.stretch + 1, stretches.stop))):
+                    found.append(fix)
+                    progress(len(found) / count)
+                first, last = min(found[begun:]), max(found[begun:])
+                before, after = range(samples.start, first.position), range(last.position, samples.stop)
+                left.append((range(stretches.start, first.stretch), before, first.lag))
+                left.append((range(last.stretch + 1, stretches.stop), after, last.lag))
         return sorted(found)
 
-    def _seed(self, stretches: range, samples: range) -> Fix | None:
+    def _seed(self, stretches: range, samples: range, expected: float) -> Fix | None:
         """A fix in one of `stretches`, that lies among these `samples` of the track."""
-        for stretch, lag in self._proposals(stretches, samples):
+        for stretch, lag in self._proposals(stretches, samples, expected):
             near = [k for k in range(stretch, stretch + PASSAGE) if k in stretches]
             tried = (self._probe(k, lag, 0, MAX_DRIFT) for k in near)
             if fix := max(filter(None, tried), key=lambda fix: fix.score, default=None):
                 return fix
         return None
 
-    def _proposals(self, stretches: range, samples: range) -> list[tuple[int, float]]:
+    def _proposals(self, stretches: range, samples: range, expected: float) -> list[tuple[int, float]]:
         """Passages with a lag for each, best first. Music repeats itself, so passages that agree add up."""
         ours, theirs = (onsets.changes for onsets in self._onsets)
         first, frames = max(samples.start, 0) // HOP, STRETCH // HOP
@@ -78,8 +90,9 @@ class Search:
 
         def looked_up(stretch: int) -> list[tuple[int, float, float]]:
             passage = ours[:, stretch * frames : min(stretch + PASSAGE, stretches.stop) * frames]
-            found = candidates(passage, theirs, CANDIDATES) if passage.size else []
-            return [(stretch, (first + frame - stretch * frames) * HOP, score) for frame, score in found]
+            level = stretch * frames - first  # where it would be at no lag
+            found = candidates(passage, theirs, CANDIDATES, level + int(expected) // HOP) if passage.size else []
+            return [(stretch, (frame - level) * HOP, score) for frame, score in found]
 
         rows = [row for rows in each(looked_up, stretches[::step]) for row in rows]
         where, lags, scores = np.reshape(rows, (-1, 3)).T
@@ -87,20 +100,19 @@ class Search:
         best = np.argsort(-(agree @ scores**2) * scores, kind="stable")[:MAX_TRIES]
         return [(int(where[k]), float(lags[k])) for k in best]
 
-    def _followed(self, fix: Fix, stretches: range) -> list[Fix]:
-        run = []
+    def _followed(self, fix: Fix, stretches: range) -> Iterator[Fix]:
         for stretch in stretches:
             if abs(stretch - fix.stretch) > MAX_MISSES:
                 break
             if found := self._probe(stretch, fix.lag_at(stretch), fix.drift, 2 * DRIFT_STEP):
-                run.append(fix := found)
-        return run
+                fix = found
+                yield fix
 
     def _probe(self, stretch: int, lag: float, drift: float, drift_reach: float) -> Fix | None:
         """The peak of the whitened cross-ambiguity function near this lag and drift, if it is clear."""
         start, size = stretch * STRETCH, SLICE + 2 * REACH
-        ours = whitened(samples_of(self._reference, start, STRETCH)).reshape(SLICES, SLICE)
-        theirs = whitened(samples_of(self._track, start + round(lag) - REACH, STRETCH + 2 * REACH))
+        ours = whitened(samples_of(self._reference, start, STRETCH), WHITENING).reshape(SLICES, SLICE)
+        theirs = whitened(samples_of(self._track, start + round(lag) - REACH, STRETCH + 2 * REACH), WHITENING)
         cross = np.fft.rfft(sliding_window_view(theirs, size)[::SLICE]) * np.fft.rfft(ours, size).conj()
         correlations = np.fft.irfft(cross)[:, : 2 * REACH + 1]
 
@@ -109,10 +121,30 @@ class Search:
         margin = np.abs(shifts).max()
         shifted = sliding_window_view(correlations, 2 * (REACH - margin) + 1, axis=1)
         ambiguity = np.array([shifted[np.arange(SLICES), margin + row].sum(0) for row in shifts])
-        row, column = np.unravel_index(np.abs(ambiguity).argmax(), ambiguity.shape)
-        # Any two clicks match, so the slice that adds the most is left out.
-        shares = shifted[np.arange(SLICES), margin + shifts[row], column] * np.sign(ambiguity[row, column])
-        score = float((shares.sum() - shares.max()) / (ambiguity[row].std() + TINY))
+        energies = power(ambiguity)
+        by_peak, by_energy = energies.max(1).argmax(), energies.sum(1).argmax()
+        row, (score, column) = by_peak, _peak(shifted[np.arange(SLICES), margin + shifts[by_peak]])
+        if score < MIN_SCORE:
+            row, (score, column) = by_energy, _reverberant_peak(shifted[np.arange(SLICES), margin + shifts[by_energy]])
         if score < MIN_SCORE:
             return None
         return Fix(stretch, round(lag) + int(column + margin) - REACH, float(drifts[row]), score)
+
+
+def _peak(correlations: Array) -> tuple[float, int]:
+    """The score and the place of the highest peak in the sum of `(slices, lags)`."""
+    total = correlations.sum(0)
+    best = int(np.abs(total).argmax())
+    shares = correlations[:, best] * np.sign(total[best])
+    # Any two clicks match, so the slice that adds the most is left out.
+    return float((shares.sum() - shares.max()) / (total.std() + TINY)), best
+
+
+def _reverberant_peak(correlations: Array) -> tuple[float, int]:
+    """The same for mics that hear no direct sound: the stretch of lags in which the slices agree the most."""
+    energy = power(correlations).sum(0).astype(float)
+    totals = np.cumsum([power(correlations.sum(0)) - energy, energy**2], axis=1)
+    agreement, variance = totals[:, REVERB:] - totals[:, :-REVERB]
+    best = int(agreement.argmax())
+    excess = agreement[best] - 2 * max(agreement.min(), 0)  # Steady tones agree at every lag.
+    return float(excess / (2 * np.sqrt(variance[best]) + TINY)), best + REVERB // 2

@@ -2,11 +2,12 @@
 
 The lag itself includes the sound's travel, which differs from talker to talker. But the cross-spectrum of a block is
 a signature of where its sound came from, and two blocks with one signature differ only by the clocks' phase slope.
-Correlating them is the double cross-correlation of Chinaev, Thüne and Enzner.
+Correlating two signatures is known as double cross-correlation (DXCP).
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ FRAME, FRAMES = 2048, 8
 BLOCK = FRAMES * FRAME // 2
 WINDOW = hann(FRAME)
 MIN_COHERENCE = 0.15  # unrelated tracks have about 1 / FRAMES
+STEADY = 1.5  # the power of the third quietest frame over that of the quietest, in a bin that holds a tone
 MIN_SCORE = 6.0  # standard deviations, for a correlation's peak to count
 REMEMBERED = 24  # earlier blocks that each one is compared with
 
@@ -52,6 +54,12 @@ class Evidence:
     def spans(self) -> Array:
         return self.times[self.later] - self.times[self.earlier]
 
+    @cached_property
+    def weights(self) -> Array:
+        """Of each link: the inverse variance of a phase, given its coherence."""
+        squared = np.minimum(self.similarity, 0.97) ** 2
+        return squared / (1 - squared)
+
 
 def measure(
     reference: Recording, track: Recording, plan: Sequence[tuple[int, Sequence[int]]], progress: Progress = no_progress
@@ -71,6 +79,8 @@ def measure(
             memory[len(rows)] = block
             _forget_one(memory)
             (lag,), (peak,) = _peaks(block.signature[None], signed=True)
+            if not peak:  # In a reverberant room no path may stand out, but the mean group delay is there.
+                lag = -np.angle(np.vdot(block.signature[:-1], block.signature[1:])) * FRAME / (2 * np.pi * RATE)
             rows.append((block.time, block.shift + lag, peak, block.gain))
         progress(done / len(plan))
     times, lags, peaks, gains = np.reshape(rows, (-1, 4)).T
@@ -87,16 +97,22 @@ def _blocks(reference: Recording, track: Recording, start: int, shifts: Iterable
     ours, kept = spectra(reference, start), band(FRAME)
     for shift in shifts:
         theirs = spectra(track, start + shift)
-        cross = phases(theirs) * phases(ours).conj()
+        heard = power(np.array([ours, theirs])) + TINY
+        cross = phases(theirs) * phases(ours).conj() * ~_is_hum(heard).any(0)
         mean = cross.mean(0)
         signature = mean * np.abs(mean)  # Bins that hold only noise count for less.
         signature /= np.linalg.norm(signature) + TINY
-        heard = power(np.array([ours, theirs])) + TINY
         levels = 10 * np.log10(heard[..., kept].mean((1, 2)))
         clearest = heard[:, (cross @ signature.conj()).real.argmax()]  # the frame with the least of other sounds
         gain = 10 * float((np.log10(clearest[1]) - np.log10(clearest[0])) @ power(signature))
         coherence = float(power(mean[kept]).mean())
         yield Block((start + BLOCK / 2) / RATE, shift / RATE, signature, coherence, (levels[0], levels[1]), gain)
+
+
+def _is_hum(heard: Array) -> Array:
+    """Where the powers `(tracks, frames, bins)` hold only a steady tone. Hum would match hum at any lag."""
+    ordered = np.sort(heard, axis=1)
+    return (ordered[:, 2:3] < STEADY * ordered[:, :1]) & (heard < 2 * ordered[:, :1])
 
 
 def _links(index: int, block: Block, memory: dict[int, Block]) -> Array:

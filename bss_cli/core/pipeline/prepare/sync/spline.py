@@ -11,7 +11,7 @@ KNOT_SECONDS, MAX_KNOTS = 5.0, 500
 NOISE = 10.0  # of one block's lag, in microseconds, for the scale of `wander`
 WANDERS = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)  # the drift's random walk, in ppm per root second
 FOLDS, FOLD_SECONDS = 4, 12.0  # longer than most turns, since the errors within one turn are alike
-TOLERATED_LOSS = 1.1  # a stiffer curve is preferred unless it predicts this much worse
+TOLERATED_LOSS = 1.04  # a stiffer curve is preferred unless it predicts this much worse
 
 
 class Spline:

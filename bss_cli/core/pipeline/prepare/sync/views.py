@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bss_cli.core.kernels.arrays import TINY, Array
+from bss_cli.core.kernels.arrays import TINY, Array, at_least, percentile, power
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.warping import TimeMap, Warped
 
 RATE = 8000
 LOW_HZ, HIGH_HZ = 100, 3400  # clear of rumble and hum, and kept by every codec
 CROSSINGS = 20  # enough for that band
-WHITENING_FRAME = 256
+FLOOR = 5  # times the power of a bin's quiet moments, under which there is only noise or hum
 GLANCES, GLANCE = 16, 4096  # passages from which the channels' weights are set, and their samples
 
 
@@ -66,9 +66,12 @@ def phases(spectra: Array) -> Array:
     return unit
 
 
-def whitened(signal: Array) -> Array:
-    """Equally loud at all times and frequencies, so that gain, colouring and a loud talker count for nothing."""
-    hop, window = WHITENING_FRAME // 2, np.sqrt(hann(WHITENING_FRAME))
+def whitened(signal: Array, frame: int) -> Array:
+    """Equally loud wherever it rises above its noise, so that gain, colouring and a loud talker count for nothing."""
+    hop, window = frame // 2, np.sqrt(hann(frame))
     padded = np.pad(signal, (hop, hop + -len(signal) % hop))
-    frames = np.fft.irfft(phases(short_time_spectra(padded, window))) * window
+    spectra = short_time_spectra(padded, window)
+    heard = power(spectra)
+    above = at_least(0, heard - FLOOR * percentile(heard.T, 20)) / (heard + TINY)
+    frames = np.fft.irfft(phases(spectra) * above) * window
     return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(signal)]
