@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from bss_cli.api.arrays import as_audio, as_rate
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.mixing.recorders import Recorder, track_blocks
 from bss_cli.core.mixing.scene import compose
 from bss_cli.core.mixing.sources import Source
 from bss_cli.core.runtime.threads import using_threads
-from bss_cli.core.signal.recording import ArrayRecording
+from bss_cli.core.signal.recording import ArrayRecording, Recording
 from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import OptionError
 from bss_cli.options.declare import listed, refuse_unknown
@@ -29,6 +30,7 @@ class Mixture:
     filters: Array = field(repr=False)  # (mics, sources, taps)
     background: Array | None = field(repr=False)  # (mics, samples): all the noise, if `noise` was given
     turns: list[Turn] | None = field(repr=False)  # who spoke when, if the sources take turns
+    tracks: list[tuple[Array, int]] | None = field(repr=False)  # `(samples,)` and rate, if each mic has a recorder
     rate: int
     recipe: dict[str, Any]  # the options with every draw and the gain: as keywords, they repeat the mixture
     notes: list[str]
@@ -65,6 +67,7 @@ def mix(
             references[..., block.span] = block.images
             if background is not None:
                 background[:, block.span] = block.background
+        tracks = [_track(recorder, ArrayRecording(mixture, as_rate(rate))) for recorder in scene.recorders]
     recipe = {key: value for key, value in scene.recipe.given().items() if key != "rate"}
     return Mixture(
         mixture=mixture,
@@ -73,10 +76,16 @@ def mix(
         filters=scene.filters.astype(np.float32),
         background=background,
         turns=scene.sources.turns,
+        tracks=tracks or None,
         rate=as_rate(rate),
         recipe=recipe,
         notes=notes,
     )
+
+
+def _track(recorder: Recorder, mixture: Recording) -> tuple[Array, int]:
+    track = recorder.track(mixture)
+    return np.hstack([block[0] for block in track_blocks(track, mixture)], dtype=np.float32), track.rate
 
 
 def _sources(sources: Any, rates: Any) -> list[Source]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.mixing.recorders import Recorder, track_blocks
 from bss_cli.core.mixing.scene import Scene, compose
 from bss_cli.core.mixing.sources import Source, mixing_rate
 from bss_cli.core.runtime.progress import Progress, part_of
@@ -49,6 +50,8 @@ def run_mix(job: MixJob, progress: Progress) -> Mixed:
         scene, notes = compose(sources, job.settled, measured, noise, part_of(progress, 0, 0.5))
         with files.staged(count) as place:
             _write_audio(scene, files, place, part_of(progress, 0.5, 1))
+            if scene.recorders:
+                _write_tracks(scene.recorders, place(files.mixture), [place(path) for path in files.tracks])
             if scene.sources.turns is not None:
                 names = [path.stem for path in files.per_source("references", count)]
                 place(files.turns).write_bytes(os.fsencode(rttm_text(scene.sources.turns, names, files.name)))
@@ -95,6 +98,15 @@ def _write_audio(scene: Scene, files: MixtureFiles, place: Callable[[Path], Path
             write_together([mixture, *references, *dry], [block.mixture, *block.images, *block.sources[:, None]])
             if background:
                 background.write(block.background)
+
+
+def _write_tracks(recorders: Sequence[Recorder], mixture: Path, paths: Sequence[Path]) -> None:
+    with AudioFile(mixture) as written:
+        for recorder, path in zip(recorders, paths, strict=True):
+            track = recorder.track(written)
+            with AudioWriter(path, track.rate, 1, track.samples) as writer:
+                for block in track_blocks(track, written):
+                    writer.write(block)
 
 
 def _summary(scene: Scene) -> str:

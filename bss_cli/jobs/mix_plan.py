@@ -49,7 +49,13 @@ def _job(draw: Draw, noises: Sequence[Path], files: MixFileOptions) -> MixJob:
         filters=sources_for(files.filters, Path(name)) if files.filters else [],
         noise=noises[int(stream(settled.seed, "noise file").integers(len(noises)))] if noises else None,
         settled=settled,
-        files=MixtureFiles(files.output, name, has_turns=bool(settled.turns), has_background=bool(noises)),
+        files=MixtureFiles(
+            files.output,
+            name,
+            has_turns=bool(settled.turns),
+            has_background=bool(noises),
+            recorders=settled.recorder_count(len(inputs)),
+        ),
         resume=files.resume,
     )
 

@@ -28,6 +28,7 @@ KINDS = {
     "measured": (),
     "room": ("rt60", "room", "spacing", "distance", "close_mics", "source_positions", "mic_positions", "sway"),
 }
+RECORDERS = ("offsets", "drifts", "mic_rates")
 RIVALS = (
     ("spacing", "mic_positions"),
     ("spacing", "close_mics"),
@@ -119,6 +120,21 @@ class MixOptions(Options):
         metavar="M",
         parse=number_or_range(0, 1),
     )
+    offsets: tuple[float, ...] | Range | None = option(
+        None,
+        "Give each mic a recorder and a file of its own, which starts this many seconds late.",
+        metavar="S,...",
+        parse=one_per("mic", 0, MAX_SECONDS),
+    )
+    drifts: tuple[float, ...] | Range | None = option(
+        None,
+        "Give each mic a recorder whose clock runs fast by this many parts per million.",
+        metavar="PPM,...",
+        parse=one_per("mic", -10_000, 10_000),
+    )
+    mic_rates: tuple[int, ...] | None = option(
+        None, "Give each mic a recorder with this sample rate.", metavar="HZ,...", low=1000, high=MAX_RATE
+    )
     rate: int | None = option(
         None, "Sample rate. Default: the highest among the sources.", metavar="HZ", low=1000, high=MAX_RATE
     )
@@ -147,6 +163,10 @@ class MixOptions(Options):
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None and value is not False}
 
+    def recorder_count(self, sources: int) -> int:
+        """One per mic, or 0 if the mics share a recorder."""
+        return self.mic_count(sources) if any(getattr(self, name) for name in RECORDERS) else 0
+
     def check_filters(self, given: bool) -> None:
         if given and self.mixing != "measured":
             raise OptionError("filters", f"is for --mixing measured, not {self.mixing}")
@@ -174,7 +194,12 @@ class MixOptions(Options):
                 )
         if self.matrix and len(self.matrix[0]) != sources:
             raise OptionError("matrix", f"has {len(self.matrix[0])} columns for {sources} sources; each row is a mic")
-        self.mic_count(sources)
+        mics = self.mic_count(sources)
+        for name in RECORDERS:
+            if (values := getattr(self, name)) and self.mixing == "measured" and not self.mics:
+                raise OptionError(name, "needs --mics with measured filters")
+            if isinstance(values, tuple) and len(values) != mics:
+                raise OptionError(name, f"has {len(values)} for {mics} mics; give one each, decimals with a point")
 
     def mic_count(self, sources: int) -> int:
         """The number of mics, which several options can settle; measured filters bring their own."""

@@ -95,6 +95,18 @@ def test_starts_and_duration_pick_the_part():
     np.testing.assert_allclose(made.sources[0], 0.05 * part / part.std(), atol=1e-6)
 
 
+def test_each_recorder_samples_its_mic_by_its_own_clock():
+    def tone(seconds):
+        return 0.05 * np.sqrt(2) * np.sin(2 * np.pi * 3000 * seconds)
+
+    recorders = {"offsets": [0, 0.12345, 0.5], "drifts": [0, 300, -80], "mic_rates": [RATE, 44_100, 8000]}
+    made = bss_cli.mix([tone(np.arange(2 * RATE) / RATE)], RATE, matrix=[[1], [1], [1]], **recorders)
+    for (track, rate), offset, ppm, asked in zip(made.tracks, *recorders.values(), strict=True):
+        seconds = offset + np.arange(len(track)) / (rate * (1 + ppm / 1e6))
+        assert rate == asked and seconds[-1] == pytest.approx(2, abs=1.01 / rate)
+        np.testing.assert_allclose(track[:-500], tone(seconds)[:-500], atol=1e-4)
+
+
 def test_arrays_and_files_give_the_same_audio(bss):
     for k, voice in enumerate(SPEECH):
         sf.write(f"{k}.wav", voice, RATE, "DOUBLE")

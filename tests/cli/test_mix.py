@@ -11,6 +11,7 @@ import pytest
 import soundfile as sf
 
 from bss_cli.core.mixing import scene, sources
+from bss_cli.core.signal import recording
 from bss_cli.io.audio import AudioWriter
 from bss_cli.jobs import executors
 from tests.voices import RATE, ROOT, SAMPLES, voices
@@ -52,6 +53,7 @@ def test_the_layout(bss):
         "--mixing measured --filters bank/filters",
         "--mixing room --rt60 0.1..0.2 --room 4..6,4,3 --close-mics --name 2024-01-31",
         "--mixing room --rt60 0.1 --mics 2 --turns 0.2..0.3123456789 --duration 3 --sway 0..0.1 --noise bank/sources",
+        "--mics 2 --offsets 0..0.5 --drifts -100..100 --mic-rates 8000,44100",
     ],
 )
 def test_the_recipe_gives_the_same_bytes_from_another_folder(bss, words, monkeypatch):
@@ -76,6 +78,15 @@ def test_turns_and_noise_have_files_of_their_own_until_a_plain_mixture_replaces_
     assert "is an input" in bss(*words, "--noise", "data/backgrounds", code=2).stderr
     bss("mix", *ABC, "--name", "a talk", "--overwrite")
     assert not tree("data/turns") and not tree("data/backgrounds")
+
+
+def test_each_recorder_has_a_file_until_a_plain_mixture_replaces_it(bss):
+    bss("mix", *ABC, "--mics", 2, "--offsets", "0,0.5", "--mic-rates", "48000,16000")
+    first, second = (sf.read(f"data/tracks/mix/mic_{k}.wav") for k in (1, 2))
+    assert (len(first[0]), first[1], second[1]) == (48_000, 48_000, RATE)
+    np.testing.assert_array_equal(second[0], sf.read("data/mixtures/mix.wav")[0][8000:, 1])
+    bss("mix", *ABC, "--overwrite")
+    assert not tree("data/tracks")
 
 
 @pytest.mark.parametrize("name", ["Zoë's [take] 2.1", "会議 #1: a", "~x", "1e3", "*&!%", " a ", "a\x85\u2028b"])
@@ -161,6 +172,9 @@ def test_filters_that_do_not_fit_are_refused_with_both_values(bss, words, cause)
         ("--mixing room --close-mics --spacing 1", "does not go with close-mics"),
         ("--mixing room --count 1 --sources 9", "limit of 8 in a room"),
         ("--mixing room --rt60 3", "--rt60: 3 s is over the limit"),
+        ("--drifts 0,50", "--drifts: has 2 for 3 mics"),
+        ("--offsets 0,1,0", "would start at 1 s, but the mixture lasts 1 s"),
+        ("--mixing measured --filters x --drifts 0..9", "needs --mics"),
         ("--mics 33", "limit of 32"),
         ("--snr nan", "not a number"),
         ("--sources 2", "add --count"),
@@ -243,11 +257,12 @@ def test_an_interrupted_run_leaves_the_earlier_mixture_and_the_next_tidies_up(bs
     assert tree("data") == before
 
 
-@pytest.mark.parametrize("words", ["", "--turns 0.5..1 --noise long.wav"])
+@pytest.mark.parametrize("words", ["", "--turns 0.5..1 --noise long.wav --drifts 0,50"])
 def test_memory_does_not_grow_with_length(bss, monkeypatch, words):
     monkeypatch.setattr(scene, "BLOCK_VALUES", 1 << 15)
     monkeypatch.setattr(sources, "BLOCK", 1 << 13)
     monkeypatch.setattr(sources, "HELD", 0)
+    monkeypatch.setattr(recording, "PIECE", 1 << 15)
     monkeypatch.setattr(executors, "usable_cores", lambda: 1)  # with more, the blocks in flight vary from run to run
     peaks = []
     for seconds in (4, 4, 40):  # the first run only loads the modules

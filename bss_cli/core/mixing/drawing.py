@@ -35,6 +35,8 @@ def settle(options: MixOptions, sources: int) -> MixOptions:
         "noise_snr": _draw(options.noise_snr, stream(seed, "noise snr")),
         "shares": _draw(options.shares, stream(seed, "shares"), sources),
         "sway": _draw(options.sway, stream(seed, "sway")),
+        "offsets": _draw(options.offsets, stream(seed, "offsets"), mics),
+        "drifts": _draw(options.drifts, stream(seed, "drifts"), mics),
     }
     if options.turns and options.gaps is None:
         drawn["gaps"] = GAPS

@@ -9,6 +9,7 @@ from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.mixing.drawing import settle, stream
 from bss_cli.core.mixing.filters import make_filters, swayed_filters
 from bss_cli.core.mixing.noise import DiffuseNoise
+from bss_cli.core.mixing.recorders import Recorder, make_recorders
 from bss_cli.core.mixing.sources import Aligned, Looped, Source, align, changes, mono, silence_error, varying_energy
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
 from bss_cli.core.runtime.threads import in_order
@@ -39,6 +40,7 @@ class Scene:
     sources: Aligned
     filters: Array  # (mics, sources, taps), from the seats
     swayed: list[Array]  # the same from each other place, if the talkers sway
+    recorders: list[Recorder]  # one per mic, or none if they share one
     sensor_noise: float = 0.0  # RMS at each mic, before the gain
     diffuse: Recording | None = None
     diffuse_gain: float = 0.0
@@ -89,8 +91,10 @@ def compose(
     recipe = settle(options.with_noise(noise is not None), len(sources))
     aligned = align(sources, recipe)
     rate = aligned.recording.rate
+    recorders = make_recorders(recipe, aligned.recording)
     filters = make_filters(recipe, len(sources), rate, measured)
-    scene, notes = Scene(replace(recipe, gain=1.0), aligned, filters, swayed_filters(recipe, rate)), list(aligned.notes)
+    scene = Scene(replace(recipe, gain=1.0), aligned, filters, swayed_filters(recipe, rate), recorders)
+    notes = list(aligned.notes)
     if noise or recipe.snr is not None:
         rms = np.sqrt(_power(scene, part_of(progress, 0, 0.5)))
         progress = part_of(progress, 0.5, 1)
