@@ -1,4 +1,4 @@
-# A gate for CI: exit 3 if any source is under a floor, or any item has fallen from the stored baseline.
+# A gate for CI: exit 3 if any source is under a floor, or has fallen from the stored baseline.
 # Store the baseline once and commit it, then run the last two commands on every change:
 #
 #   bss mix sample_data/voices --count 4 --sources 2 --duration 4 --snr 30 -o data
@@ -15,8 +15,9 @@ mixtures: ../data/mixtures  # adds the improvement, and the mixture to listen to
 
 min-sdr: 20  # dB, for every source
 min-sir: 30
+min-si-sdr: 15  # unlike SDR, it forgives no delay or filter
 baseline: ../baseline.json
-tolerance: 0.1  # dB that an item's mean SDR, SIR or SAR may fall
+tolerance: 0.1  # dB that a source's SDR, SIR, SAR or SI-SDR may fall
 
 report:
   - ../reports/scores.json  # to accept a change, copy this over the baseline

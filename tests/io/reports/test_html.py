@@ -1,49 +1,33 @@
+import io
+import json
 import shutil
+import threading
+from base64 import b64decode
 from dataclasses import replace
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+import soundfile as sf
+from playwright.sync_api import expect
 
 from bss_cli.core.scoring.results import Evaluation, Scores
 from bss_cli.io import reports
 from bss_cli.io.matching import match
-from bss_cli.io.reports.as_html import evaluation_html
+from bss_cli.io.reports.as_html import evaluation_html, index_html, separation_html
 from bss_cli.io.reports.page import listening, spectrograms
+from bss_cli.io.reports.page.lanes import separation_lanes
 from bss_cli.jobs.evaluate_item import score_files
 from bss_cli.options.evaluate import CompareOptions
 from tests.scored import save, save_item, spoiled
-from tests.voices import SAMPLES, voices
+from tests.voices import RATE, ROOT, SAMPLES, voices
 
 NAME = "=1+1 <b>&| é#%"
 SOUNDING = "[...document.querySelectorAll('audio')].filter(audio => !audio.paused)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page. Any console error, or any request for more than a local file, fails the test."""
-    page, faults = browser.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-
-    def go(path):
-        page.goto(Path(path).resolve().as_uri())
-        return page
-
-    go.faults = faults
-    yield go
-    page.close()
-    assert not faults
+CUT_CELLS = """[...document.querySelectorAll("td, th")]
+    .filter(cell => cell.scrollWidth > cell.clientWidth || cell.getBoundingClientRect().right > innerWidth)
+    .map(cell => cell.textContent)"""
 
 
 def heard_past(page, seconds):
@@ -96,6 +80,27 @@ def test_a_batch_sorts_filters_opens_items_and_fits_a_phone(bss, visit):
     assert heard_past(page, 0.05) == "sum of references"
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert not page.evaluate(CUT_CELLS)
+    expect(page.locator("main")).to_contain_text("The gate requires that every source's SDR is at least 12 dB.")
+
+
+def test_a_link_to_an_item_scrolls_to_it_and_back(bss, visit):
+    for name in ("a", NAME, "c"):
+        save_item(name)
+    bss("evaluate", "refs", "ests", "--taps", 16, "--report", "x.html")
+    anchor = visit("x.html").get_by_role("link", name=NAME).get_attribute("href")
+    visit.page.goto("about:blank")
+    visit.page.set_viewport_size({"width": 360, "height": 500})
+    page = visit("x.html", anchor)
+    expect(page.locator("#detail h2")).to_have_text(NAME)
+    expect(page.locator("#detail h2")).to_be_in_viewport()
+    page.get_by_role("link", name="All items").click()
+    expect(page.locator("#filter")).to_be_in_viewport()
+    page.click("#items th:has-text('SIR') button")
+    order = first_column(page)
+    page.keyboard.press("Space")
+    assert (heard_past(page, 0.05), first_column(page)) == ("sum of references", order)
+    assert page.locator(".lane kbd").all_text_contents() == list("12345")
 
 
 def test_the_item_that_fell_furthest_can_be_found_though_it_scores_well(bss, visit):
@@ -137,7 +142,7 @@ def test_long_audio_is_linked_with_an_embedded_excerpt(bss, visit, monkeypatch):
     visit("moved.html").click(".play")
     expect(page.locator("[role=alert]").first).to_contain_text("linked, not embedded")
     page.click(".tabs button:has-text('Excerpt')")
-    page.locator(".play").last.click()
+    page.keyboard.press("Space")
     assert heard_past(page, 0.05) == f"{NAME}.wav"
     assert all("ERR_FILE_NOT_FOUND" in fault for fault in visit.faults)
     visit.faults.clear()
@@ -176,8 +181,92 @@ def test_a_batch_of_separations_has_an_index_that_leads_to_each_page(bss, visit)
         save(f"in/{name}.wav", spoiled(voices(2, 2), 0.5, 0))
     bss("separate-sos", "in", "--html", "--method", "spectral")
     page = visit("separated/index.html")
+    page.click("#items th:has-text('item')")
+    page.fill("#filter", "1+1")
     page.get_by_role("link", name=NAME).click()
     expect(page.locator("h1")).to_have_text(f"{NAME}.wav")
+    page.get_by_role("link", name="All separations").click()
+    expect(page.locator("#order")).to_have_text("by item")
+    assert first_column(page) == [NAME]
+
+
+def test_a_server_that_cannot_seek_is_named(bss, visit, monkeypatch):
+    monkeypatch.setattr(listening, "PICTURES", 0)
+    save_item("talk", seconds=8)
+    bss("evaluate", "refs", "ests", "--taps", 1, "--report", "x.html")
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            page = visit.page
+            page.goto(f"http://127.0.0.1:{server.server_port}/x.html")
+            page.locator(".strip").last.click()
+            # Firefox seeks in what it has fetched, and Chromium does not.
+            told = "document.querySelector('[role=alert]').textContent.includes('Cannot jump to 0:04')"
+            page.wait_for_function(f"() => {told} || current.position > 4.1", timeout=3000)
+        finally:
+            server.shutdown()
+
+
+def interview():
+    """Two raw tracks at two rates, of which the second starts 0.5 s early, and a result from 0.25 s into them."""
+    talk = voices(2, 3)
+    save("host.wav", talk[0, RATE // 2 :])
+    save("guest.wav", np.fft.irfft(np.fft.rfft(talk[1]), 3 * RATE // 2) / 2, rate=RATE // 2)
+    stems = [Path("out", name) for name in ("Ann Lee.flac", "<b>.flac")]
+    for path, audio in zip([*stems, "out/noise.flac"], [*talk, 0.01 * talk[0]], strict=True):
+        save(path, audio[RATE // 4 :], subtype="PCM_24")
+    turns = [(0.0, 1.1, "Ann_Lee"), (1.0, 0.55, "<b>"), (1.65, 1.1, "Ann_Lee")]
+    Path("out/turns.rttm").write_text(
+        "".join(f"SPEAKER x 1 {a} {b} <NA> <NA> {who} <NA> <NA>\n" for a, b, who in turns)
+    )
+    track = {"offset_seconds": 0.0, "ppm": 0.0, "gaps": [], "matched": True, "inverted": False}
+    report = json.loads((ROOT / "tests/stored/separation/report.json").read_text()) | {
+        "input": "host.wav",
+        "tracks": ["host.wav", "guest.wav"],
+        "sample_rate": RATE,
+        "samples": 11 * RATE // 4,
+        "start": 0.25,
+        "outputs": [{"file": path.name, "channel": k} for k, path in enumerate(stems, 1)],
+        "scores": None,
+        "warnings": ["The <i>mics</i> clip; record them quieter."],
+        "noise": "noise.flac",
+        "turns": "turns.rttm",
+        "alignment": [
+            track | {"file": "host.wav"},
+            track | {"file": "guest.wav", "offset_seconds": -0.5, "inverted": True},
+        ],
+    }
+    return report, [Path("host.wav"), Path("guest.wav")], stems, Path("out")
+
+
+def test_raw_tracks_are_heard_in_step_with_their_stems(bss):
+    report, *files = interview()
+    lanes = separation_lanes(report, None, *files)
+    (view,) = listening.Listening(Path("out")).views(lanes, report["samples"], RATE)
+    heard = np.array([sf.read(io.BytesIO(b64decode(address.split(",")[1])))[0][RATE // 2 :] for address in view.audio])
+    assert min(np.corrcoef(heard)[[1, 3], [2, 4]]) > 0.95
+
+
+def test_a_separation_shows_warnings_turns_alignment_and_noise(bss, visit, monkeypatch):
+    monkeypatch.setattr(listening, "EMBEDDED_VALUES", 0)
+    report, *files = interview()
+    Path("out/report.html").write_text(separation_html(report, *files), "utf-8")
+    page = visit("out/report.html")
+    expect(page.locator(".warnings li")).to_have_text(report["warnings"])
+    expect(page.locator(".speaker")).to_have_text(["Ann Lee speaks 0:02 (80%)", "<b> speaks 0:01 (20%)"])
+    expect(page.locator(".alignment tbody tr").last).to_contain_text("-0.500 s")
+    expect(page.locator("main")).to_contain_text("has inverted polarity")
+    page.locator(".speaker .strip").last.click()
+    assert heard_past(page, 1.3) == "<b>.flac"
+    page.click(".play")
+    switch = "document.querySelector('.lane.input button').click(), current.audio.currentTime"
+    assert page.evaluate("current.position") - page.evaluate(switch) == pytest.approx(0.25, abs=0.02)
+    page.click(".lane.noise button")
+    assert heard_past(page, 1.1) == "noise.flac"
+
+    Path("index.html").write_text(index_html({"a": report | {"warnings": []}, "out": report}), "utf-8")
+    assert first_column(visit("index.html")) == ["out", "a"]
+    expect(page.locator("#items li")).to_have_text(report["warnings"])
 
 
 def test_spectrograms_share_one_scale_in_db_of_full_scale():
