@@ -61,13 +61,13 @@ def _show(evaluation: "Evaluation", terminal: Terminal, as_json: bool) -> None:
     from bss_cli.io.reports.as_json import render
     from bss_cli.io.reports.as_text import evaluation_table
 
+    if table := evaluation_table(evaluation):
+        (terminal.note if as_json else terminal.result)(table)
     notes = [f"{item.name}: {note}" for item in evaluation.items for note in item.notes]
     for note in notes[:MAX_NOTES]:
         terminal.note(note)
     if len(notes) > MAX_NOTES:
         terminal.note(f"and {len(notes) - MAX_NOTES:,} more notes, which the reports hold")
-    if table := evaluation_table(evaluation):
-        (terminal.note if as_json else terminal.result)(table)
     if as_json:
         terminal.result(render(evaluation, ascii_only=True).rstrip())
 

@@ -109,28 +109,32 @@ def _tree(root: Path, other: Path) -> Tree:
 
 def _sides(references: Tree, estimates: Tree, layout: str | None, targets: str | None) -> tuple[Items, Items]:
     """Of the readings that the two trees allow, the first that puts the most items on both sides."""
+    results = estimates.by_item()  # Our own results are by item, whatever the references are.
     if layout == "flat" and is_folder(references.root):
-        return _best([references.flat()], [estimates.flat(), estimates.by_item()])
-    found = [estimates.by_item()]  # Our own results are by item, whatever the references are.
+        return _best([references.flat()], [estimates.flat(), results])
+    by_source = _is_by_source(references, layout)
+    true = references.by_source(targets) if by_source else references.by_item()
+    results = _lone_item_matched(true, results, references, estimates)
+    true_readings, found_readings = [true], [results]
     if _is_by_source(estimates, layout):
-        found.insert(0, estimates.by_source(targets))
+        found_readings.insert(0, estimates.by_source(targets))
     if layout != "by-item":
-        found.append(estimates.suffixed())
-    if _is_by_source(references, layout):
-        true, offered = _best([references.by_source(targets)], [*found, estimates.flat()])
-    elif layout:
-        true, offered = _best([references.by_item()], found)
-    else:
-        true, offered = _best([references.by_item(), references.suffixed(), references.flat()], found)
-        if true == references.by_item() and _hold_clips(
-            true, _lone_item_matched(true, found[0], references, estimates)
-        ):
-            return references.flat(), estimates.flat()
-    if offered == estimates.by_item():
-        offered = _lone_item_matched(true, offered, references, estimates)
-        if _holds_sources(estimates.root) and list(offered) == [estimates.name] and estimates.name in true:
-            true = {estimates.name: true[estimates.name]}  # One item's estimates pick out the references of that name.
-    return true, offered
+        found_readings.append(estimates.suffixed())
+    if by_source:
+        found_readings.append(estimates.flat())
+    elif not layout:
+        true_readings += [references.suffixed(), references.flat()]
+    best, found = _best(true_readings, found_readings)
+    if best is true and not (layout or by_source) and _hold_clips(true, results):
+        return references.flat(), estimates.flat()
+    if (
+        found is results
+        and _holds_sources(estimates.root)
+        and list(found) == [estimates.name]
+        and estimates.name in best
+    ):
+        return {estimates.name: best[estimates.name]}, found  # One item's estimates pick out their own references.
+    return best, found
 
 
 def _best(references: Sequence[Items], estimates: Sequence[Items]) -> tuple[Items, Items]:

@@ -28,17 +28,16 @@ def score_files(files: ItemFiles, options: CompareOptions, progress: Progress = 
 
 def score_stems(
     name: str,
-    references: Sequence[SourceFile | Path],
+    references: Sequence[SourceFile],
     stems: Sequence[Path],
     channels: Sequence[int | None],
     mixture: Sequence[Path],
     options: ScoreOptions,
 ) -> Item:
     """Score a separation's stems against what `references_for` found, each on the channel that it stands for."""
-    files = [SourceFile.named(file) if isinstance(file, Path) else file for file in references]
-    check_counts(len(files), len(stems))
+    check_counts(len(references), len(stems))
     with ExitStack() as stack:
-        true = list(open_tracks(files, stack))
+        true = list(open_tracks(references, stack))
         opened = zip(open_tracks([SourceFile.named(path) for path in stems], stack), channels, strict=True)
         found = [replace(track, origin=track.label, channel=channel) for track, channel in opened]
         settings = CompareOptions(metric=options.metric, taps=options.taps)

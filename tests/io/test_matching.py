@@ -84,6 +84,11 @@ def test_either_side_may_have_any_layout(references, estimates):
     assert not unmatched
 
 
+def test_one_items_folder_keeps_its_name_though_its_files_are_suffixed():
+    make("refs/take_s1 refs/take_s2 out/take_s1 out/take_s2")
+    assert list(matched()) == ["refs"]
+
+
 def test_whamr_has_one_form_of_each_source():
     make("refs/s1_anechoic/a refs/s2_anechoic/a refs/s1_reverb/a refs/s2_reverb/a refs/noise/a out/s1/a out/s2/a")
     assert matched() == {"a": "s1_anechoic/a s2_anechoic/a s1/a s2/a"}

@@ -90,7 +90,7 @@ class Comparison:
         sdr, si_sdr = (float(self._measures.decibels[score][k, j]) for score in ("sdr", "si_sdr"))
         fault = lag_hint(self._rows(k), self._rows(len(self._references) + j), si_sdr)
         if not fault and self._options.metric in IMAGE_METRICS:
-            fault = gain_hint(float(self._measures.gains[k, j]), sdr, si_sdr)
+            fault = gain_hint(float(self._measures.overlap[k, j] / self._measures.estimate_energy[j]), sdr, si_sdr)
         return f"{self.estimate(k).label} {fault}" if fault else None
 
     def _unpaired(self) -> bool:

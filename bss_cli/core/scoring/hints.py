@@ -29,15 +29,17 @@ def lag_hint(reference: Recording, estimate: Recording, si_sdr: float) -> str | 
     )
 
 
-def gain_hint(gain: float, sdr: float, si_sdr: float) -> str | None:
-    """For an SDR that forgives no gain. `gain` is that of the reference within the estimate."""
+def gain_hint(best_gain: float, sdr: float, si_sdr: float) -> str | None:
+    """For an SDR that forgives no gain. `best_gain` brings the estimate nearest to its reference."""
     if not _explains(sdr, si_sdr):
         return None
-    decibels = 20 * np.log10(abs(gain))
-    faults = ["inverted"] if gain < 0 else []
-    if gain > 0 or abs(decibels) >= 0.05:
-        faults.append(f"{abs(decibels):.1f} dB too {'loud' if decibels > 0 else 'quiet'}")
-    return f"is {' and '.join(faults)} (a gain of {gain:.3g}); SI-SDR forgives that, and is {si_sdr:.1f} dB"
+    excess = -20 * np.log10(abs(best_gain))
+    faults = ["inverted"] if best_gain < 0 else []
+    if best_gain > 0 or abs(excess) >= 0.05:
+        faults.append(f"{abs(excess):.1f} dB too {'loud' if excess > 0 else 'quiet'}")
+    return (
+        f"is {' and '.join(faults)} (it needs a gain of {best_gain:.3g}); SI-SDR forgives that, and is {si_sdr:.1f} dB"
+    )
 
 
 def _explains(score: float, mended: float) -> bool:

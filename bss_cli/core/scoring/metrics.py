@@ -22,7 +22,7 @@ class Measures:
     decibels: dict[str, Array]  # (references, estimates) for each score; meaningless where either is silent
     gram: Array  # (references, references): inner products
     estimate_energy: Array  # (estimates,)
-    gains: Array  # (references, estimates): of each reference within each estimate
+    overlap: Array  # (references, estimates): inner products
     correlations: Array  # as `correlate` gives them
 
 
@@ -41,8 +41,7 @@ def measure(
 
     target = projected(own_systems(correlations, channels))
     explained = projected(correlations[None]) if references > 1 else target
-    gains = overlap / np.where(true > 0, true, 1)
-    scaled = gains * overlap
+    scaled = overlap**2 / np.where(true > 0, true, 1)
     decibels = {
         "sdr": ratio(target, whole - target),
         "sir": ratio(target, explained - target),
@@ -52,7 +51,7 @@ def measure(
     if images:  # Here the reference itself is the aim, and the filter that the target forgives is spatial distortion.
         decibels["sdr"] = ratio(true, whole - 2 * overlap + true)
         decibels["isr"] = ratio(true, target - 2 * overlap + true)
-    return Measures(decibels, inner[:, :references], whole, gains, correlations)
+    return Measures(decibels, inner[:, :references], whole, overlap, correlations)
 
 
 def own_systems(correlations: Array, channels: int) -> Array:

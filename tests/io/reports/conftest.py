@@ -18,7 +18,9 @@ def browser(request):
         if request.param == "chromium":
             browser = playwright.chromium.launch(executable_path=program)
         else:  # Playwright drives a stock Firefox by WebDriver BiDi, of which it may ask more than Firefox has.
-            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=MOCK_SOUND)
+            browser = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=program, firefox_user_prefs=MOCK_SOUND
+            )
             try:
                 browser.new_page().close()
             except Error as error:

@@ -9,7 +9,6 @@ from bss_cli.core.scoring.results import Item, Source
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.matching import ItemFiles, SourceFile
 from bss_cli.io.reports.page.listening import Lane, Part
-from bss_cli.io.reports.tables import decibels
 
 Report = Mapping[str, Any]
 
@@ -101,7 +100,6 @@ def _on(channel: int | None) -> str:
 
 
 def _scores(source: Source) -> str:
-    if source.scores.sdr is None:
+    if source.scores.sdr is None or source.scores.si_sdr is None:
         return "no score"
-    shown = {"SDR": source.scores.sdr, "SI-SDR": source.scores.si_sdr}
-    return ", ".join(f"{label} {decibels(value)} dB" for label, value in shown.items())
+    return f"SDR {source.scores.sdr:z.1f}, SI-SDR {source.scores.si_sdr:z.1f} dB"
