@@ -29,13 +29,14 @@ class _Channel(Recording):
 def open_tracks(files: Sequence[SourceFile], stack: ExitStack) -> Iterator[Track]:
     for file in files:
         audio = stack.enter_context(AudioFile(file.path))
+        notes = (*audio.warnings, *audio.notes)
         if file.split and audio.channels > 1:
             read = lru_cache(maxsize=4)(audio.read)
             for k in range(audio.channels):
                 label = f"channel {k + 1}"
-                yield Track(_Channel(audio, k, read), label, f"{label} of {file.path}", label)
+                yield Track(_Channel(audio, k, read), label, f"{label} of {file.path}", label, notes=notes)
         else:
-            yield Track(audio, file.label, str(file.path), file.name)
+            yield Track(audio, file.label, str(file.path), file.name, notes=notes)
 
 
 def open_mixture(paths: Sequence[Path], stack: ExitStack) -> Track:

@@ -142,6 +142,13 @@ def test_a_bad_item_is_named_with_its_cause_and_the_rest_are_scored(bss, damage,
     assert [len(item["sources"]) for item in json.loads(Path("out.json").read_text())["items"]] == [0, 2]
 
 
+def test_a_file_that_was_cut_short_is_named(bss):
+    save_item("talk")
+    path = Path("ests/talk/source_1.wav")
+    path.write_bytes(path.read_bytes()[:40_000])
+    assert "source_1.wav" in report_of(bss, "refs", "ests", "--trim")["items"][0]["notes"][0]
+
+
 def test_trim_cuts_to_the_shorter_and_spares_are_listed(bss):
     references = save_item("talk")
     save("ests/talk/source_3.wav", references.sum(0)[:9000])

@@ -189,6 +189,18 @@ def test_a_baseline_may_be_saved_by_a_windows_shell(gate, encoding):
     assert "passed" in gate(*BASELINE, code=0)
 
 
+@pytest.mark.parametrize("reference", ["s{}/a.wav", "s{}_anechoic/a.wav", "a/s{}.wav"])
+def test_a_baseline_without_stem_names_is_matched_by_its_files(bss, reference):
+    for k, (true, found) in enumerate(zip(voices(2, 1), spoiled(voices(2, 1)), strict=True), 1):
+        save(f"refs/{reference.format(k)}", true)
+        save(f"ests/a/{k}.wav", found)
+    report = report_of(bss, "refs", "ests")
+    for source in report["items"][0]["sources"]:
+        del source["name"]
+    Path("base.json").write_text(json.dumps(report))
+    assert report_of(bss, "refs", "ests", *BASELINE)["by_name"]["s2"]["difference"]["sdr"]["mean"] == 0
+
+
 def test_the_stored_report_opens_as_a_baseline(bss):
     stored = ("--baseline", ROOT / "tests/stored/evaluation_format_1.json")
     save_item("talk", leak=0.02)

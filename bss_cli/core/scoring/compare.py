@@ -72,6 +72,7 @@ def _adds_stems(whole: Scenario, apart: Sequence[Scenario]) -> bool:
 
 
 def _notes(tracks: Sequence[Track], samples: int, width: int, options: CompareOptions) -> Iterator[str]:
+    yield from dict.fromkeys(note for track in tracks for note in track.notes)
     if (longest := max(track.recording.samples for track in tracks)) > samples:
         yield f"cut to the shortest length, {samples} samples, from as many as {longest}"
     if options.channel and width > 1:
