@@ -25,7 +25,7 @@ def correlate(signals: Recording, references: int, taps: int, progress: Progress
         if taps == 1:
             return (block[:references] @ block.T)[:, None], energy
         frames = sliding_window_view(block, size, axis=1)[:, ::hop]
-        early = _by_bin(np.fft.rfft(frames[:references, :, :hop], size).conj())
+        early = _by_bin(padded_spectra(frames[:references, :, :hop], size).conj())
         return early @ _by_bin(np.fft.rfft(frames)).mT, energy
 
     blocks = list(spans(signals.samples, hop * max(16, BLOCK_VALUES // (hop * signals.channels))))
@@ -40,6 +40,13 @@ def correlate(signals: Recording, references: int, taps: int, progress: Progress
     if taps > 1:
         total = np.stack([np.fft.irfft(row, size, axis=0)[:taps] for row in total.swapaxes(0, 1)])
     return total, energies
+
+
+def padded_spectra(signals: Array, size: int) -> Array:
+    """`rfft(signals, size)`. numpy transforms several rows at once only if it need not pad them itself."""
+    padded = np.zeros((*signals.shape[:-1], size))
+    padded[..., : signals.shape[-1]] = signals
+    return np.fft.rfft(padded)
 
 
 def _by_bin(spectra: Array) -> Array:

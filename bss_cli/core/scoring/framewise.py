@@ -11,6 +11,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.runtime.threads import in_order
+from bss_cli.core.scoring.correlations import padded_spectra
 from bss_cli.core.scoring.metrics import own_systems, ratio
 from bss_cli.core.scoring.projection import projection_filters
 from bss_cli.core.signal.convolution import fast_length
@@ -40,7 +41,8 @@ def median_scores(
 
     def responses(filters: Array, estimate: int) -> Array:
         """`(reference rows, channels, bins)`"""
-        return np.fft.rfft(filters[..., estimate * channels : (estimate + 1) * channels].mT, size)
+        wanted = filters[..., estimate * channels : (estimate + 1) * channels]
+        return padded_spectra(wanted.mT, size)
 
     of_all = projection_filters(correlations[None])[0]
     of_own = projection_filters(own_systems(correlations, channels))
@@ -52,7 +54,7 @@ def median_scores(
         audio = signals.read(start, start + window).reshape(-1, channels, window)
         if not all(audio[index].sum(0).any() for index in must_sound):
             return None
-        true, found = np.split(np.fft.rfft(audio, size), [rows // channels])
+        true, found = np.split(padded_spectra(audio, size), [rows // channels])
         explained = {j: _filtered(true.reshape(rows, -1), from_all[j]) for j in estimates}
         decomposed = (
             (true[k], _filtered(true[k], own), explained[j], found[j])
