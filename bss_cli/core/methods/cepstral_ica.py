@@ -1,5 +1,8 @@
 """Winter et al.'s experiment E3: each frame's cepstra are those that make the estimated sources most independent.
 
+S. Winter, W. Kellermann, H. Sawada and S. Makino, "Underdetermined source separation by ICA and homomorphic signal
+processing", International Workshop on Acoustic Echo and Noise Control (IWAENC), 2006.
+
 This is the paper's own method, for short known filters. `cepstral-ml` and `narrowband` separate better.
 """
 
@@ -17,6 +20,7 @@ from bss_cli.options.paper_methods import CepstralIcaOptions
 
 
 def fit(problem: Problem, options: CepstralIcaOptions) -> Fit:
+    """A gradient search within the bounds that clean speech gives each coefficient."""
     mixing = Mixing(short_filters(problem, options.frame), options.regulariser, options.frame)
     speech = speech_statistics(problem.training, problem.centred.rate, options.coefficients)
     # The bounds hold the shape of a spectrum, and leave its level free to follow the talker.

@@ -1,5 +1,8 @@
 """Winter et al.'s experiment E2: their MMSE estimator, given each true source's autocorrelation.
 
+S. Winter, W. Kellermann, H. Sawada and S. Makino, "Underdetermined source separation by ICA and homomorphic signal
+processing", International Workshop on Acoustic Echo and Noise Control (IWAENC), 2006.
+
 It shows how well the estimator could do if its parameters were known, so it is a yardstick and not a separator.
 """
 
@@ -12,6 +15,7 @@ from bss_cli.options.paper_methods import OracleOptions
 
 
 def fit(problem: Problem, options: OracleOptions) -> Fit:
+    """There is nothing to search for: each frame is solved as it is rendered."""
     filters, frame, sources = short_filters(problem, options.frame), options.frame, problem.true_sources
     assert sources
 
@@ -23,7 +27,10 @@ def fit(problem: Problem, options: OracleOptions) -> Fit:
 
 
 def autocorrelations(passages: Array) -> Array:
-    """The first half of the lags, under a Hann window. The estimate is biased, so its matrices are definite."""
+    """The autocorrelation of each Hann-windowed passage, at lags under half its length.
+
+    The estimate is the biased one, whose Toeplitz matrices are positive definite.
+    """
     size = passages.shape[-1]
     window = np.hanning(size + 2)[1:-1]
     spectra = np.fft.rfft(passages * window / np.linalg.norm(window), 2 * size)
@@ -31,15 +38,18 @@ def autocorrelations(passages: Array) -> Array:
 
 
 def mmse(x: Array, filters: Array, correlations: Array, noise: float) -> Array:
-    """Eq. 18 as R H' (sigma^2 I + H R H')^-1 X, for frames `(frames, mics, samples)`."""
-    (count, mics, frame), unseen = x.shape, filters.shape[-1] - 1
+    """Eq. 18 as R H' (sigma^2 I + H R H')^-1 X, for frames `(frames, mics, samples)`.
+
+    The first samples at each mic hear the sources from before the frame, so they are not used.
+    """
+    (count, mics, frame), unused = x.shape, filters.shape[-1] - 1
     # At twice the frame's length, products of spectra are the Toeplitz products, with no wrap.
     h = np.fft.rfft(filters, 2 * frame)
     r = 2 * np.fft.rfft(correlations, 2 * frame).real - correlations[..., :1]
     lags = np.fft.irfft(np.einsum("qpf,rpf,npf->nqrf", h, h.conj(), r))
     lags[:, range(mics), range(mics), 0] += noise
-    seen = np.arange(frame - unseen)
-    covariance = lags[..., seen[:, None] - seen].swapaxes(2, 3).reshape(count, mics * len(seen), -1)
+    used = np.arange(frame - unused)
+    covariance = lags[..., used[:, None] - used].swapaxes(2, 3).reshape(count, mics * len(used), -1)
     z = np.zeros((count, mics, 2 * frame))
-    z[..., unseen:frame] = np.linalg.solve(covariance, x[..., unseen:].reshape(count, -1, 1)).reshape(count, mics, -1)
+    z[..., unused:frame] = np.linalg.solve(covariance, x[..., unused:].reshape(count, -1, 1)).reshape(count, mics, -1)
     return np.fft.irfft(r * np.einsum("qpf,nqf->npf", h.conj(), np.fft.rfft(z)))[..., :frame]

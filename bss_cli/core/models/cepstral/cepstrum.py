@@ -5,6 +5,7 @@ scripts/train_speech_statistics.py.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -21,11 +22,11 @@ SHIPPED_RATES = (8000, 16000)
 WINDOW = 256  # samples of clean speech behind one cepstrum
 FLOOR = 1e-5  # on its spectrum, under the talker's mean power
 PERCENTILES = (10, 70)  # that bound each coefficient
-FEWEST_FRAMES, MOST_FRAMES = 2 * MOST_COEFFICIENTS, 20_000
+MIN_FRAMES, MAX_FRAMES = 2 * MOST_COEFFICIENTS, 20_000
 
 
 class Statistics(NamedTuple):
-    """Of the cepstra of speech at unit power. Coefficient 0 is the level."""
+    """How the cepstra of speech at unit power are spread. Coefficient 0 is the level."""
 
     mean: Array
     covariance: Array
@@ -33,15 +34,17 @@ class Statistics(NamedTuple):
     upper: Array
 
 
+@cache
 def basis(coefficients: int, size: int) -> Array:
     """Eq. 19 with the cepstrum mirrored: `cepstra @ basis` is the log of the power spectrum."""
     cosines = 4 * np.cos(2 * np.pi / size * np.outer(np.arange(coefficients), np.arange(size // 2 + 1)))
     cosines[0] = 2
+    cosines.flags.writeable = False  # the cache shares it
     return cosines
 
 
 def speech_statistics(training: Sequence[Recording], rate: int, coefficients: int) -> Statistics:
-    """Of the first `coefficients`: from the user's speech if there is any, or else as shipped."""
+    """The statistics of the first `coefficients`, from the user's speech if there is any, or else as shipped."""
     whole = trained(training, rate) if training else _shipped(rate)
     return Statistics(*(part[(slice(coefficients),) * part.ndim] for part in whole))
 
@@ -57,13 +60,13 @@ def _shipped(rate: int) -> Statistics:
 
 
 def trained(speech: Sequence[Recording], rate: int) -> Statistics:
-    """For recordings at `rate`, from speech at that rate or above, in frames spread evenly over all of it."""
+    """Statistics for recordings at `rate`, from evenly spread frames of speech at that rate or above."""
     if (lowest := min(clip.rate for clip in speech)) < rate:
         raise InputError(f"the speech to train on is at {lowest} Hz, under the recording's {rate} Hz")
-    apart = max(WINDOW / 4 / rate, sum(clip.seconds for clip in speech) / MOST_FRAMES)
+    apart = max(WINDOW / 4 / rate, sum(clip.seconds for clip in speech) / MAX_FRAMES)
     cepstra = np.concatenate([_cepstra(clip, rate, round(apart * clip.rate)) for clip in speech])
-    if len(cepstra) < FEWEST_FRAMES:
-        needed = (FEWEST_FRAMES + 4) * WINDOW / 4 / rate
+    if len(cepstra) < MIN_FRAMES:
+        needed = (MIN_FRAMES + 4) * WINDOW / 4 / rate
         raise InputError(f"the speech to train on is silent or too short: training needs {needed:.1f} s of sound")
     covariance = np.cov(cepstra.T) + 1e-6 * np.eye(MOST_COEFFICIENTS)
     return Statistics(cepstra.mean(0), covariance, *np.percentile(cepstra, PERCENTILES, axis=0))

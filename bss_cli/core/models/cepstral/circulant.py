@@ -2,7 +2,7 @@
 
 Eq. 19 makes each source's covariance R circulant. The mixture's covariance, sigma^2 I + H R H', is then a
 block-circulant matrix with a few rows and columns struck out: those of the first samples at each mic, which
-hear the sources from before the frame. The whole matrix has an inverse P that is a small matrix a bin. With m
+hear the sources from before the frame. The whole matrix has an inverse P that is one small matrix per bin. With m
 for the missing samples,
 
     C = P - P[:, m] P[m, m]^-1 P[m, :]        log det C^-1 = log det P^-1 + log det P[m, m]
@@ -24,14 +24,19 @@ class Mixing:
         self.missing = gap + max(filters.shape[-1] - 1, 1)
         self.h = np.fft.rfft(filters, self.size)  # (mics, sources, bins)
         self.products = outer(self.h.transpose(2, 0, 1))
-        self.copies = np.r_[1, np.full(self.size // 2 - 1, 2), 1]  # of each bin, in the two-sided spectrum
+        self.copies = np.r_[1, np.full(self.size // 2 - 1, 2), 1]  # how often each bin is in the two-sided spectrum
+        mic, time = np.divmod(np.arange(len(filters) * self.missing), self.missing)
+        # Where each entry of P[m, m] lies among the lags of P, `(mics, mics, size)` flattened.
+        self.corner_lags = (mic[:, None] * len(filters) + mic) * self.size + (time[:, None] - time) % self.size
 
     def spectra(self, frames: Array) -> Array:
+        """X: each frame's spectrum around the circle, with zeros for the missing samples."""
         circle = np.zeros((*frames.shape[:-1], self.size))
         circle[..., self.missing :] = frames[..., self.missing - self.gap :]
         return np.fft.rfft(circle, norm="ortho")
 
     def frames(self, spectra: Array) -> Array:
+        """Back to samples, without the gap."""
         return np.fft.irfft(spectra, norm="ortho")[..., self.gap :]
 
     def forward(self, sources: Array) -> Array:
@@ -56,8 +61,7 @@ class Precision:
         packed[:, :mics] += mixing.noise
         inverse, log_det = _inverse_and_log_det(packed)
         self._p = np.ascontiguousarray(inverse.transpose(1, 2, 3, 0))
-        m = np.arange(mixing.missing)
-        corner = np.fft.irfft(self._p)[..., m[:, None] - m].swapaxes(2, 3).reshape(len(power), mics * len(m), -1)
+        corner = np.fft.irfft(self._p).reshape(len(power), -1).take(mixing.corner_lags, axis=1)  # P[m, m]
         self._corner_inverse = np.linalg.inv(corner)
         self.log_det = -(mixing.copies @ log_det) - np.linalg.slogdet(corner)[1]
 
@@ -69,14 +73,12 @@ class Precision:
         return z - np.einsum("nqrf,nrf->nqf", self._p, np.fft.rfft(fill.reshape(len(x), -1, missing), size))
 
     def diagonal(self) -> Array:
-        """That of H' C H in the Fourier basis, where R is diagonal: all that a gradient needs of it."""
-        h, size, missing = self._mixing.h, self._mixing.size, self._mixing.missing
-        blocks = self._corner_inverse.reshape(len(self._p), len(h), missing, len(h), missing)
-        lags = np.zeros((*self._p.shape[:-1], size + missing))
-        for column in range(missing):
-            lags[..., missing - column : 2 * missing - column] += blocks[..., column].swapaxes(2, 3)
-        lags[..., size:] += lags[..., :missing]
-        correction = np.fft.rfft(lags[..., missing:]) / size
+        """The diagonal of H' C H in the Fourier basis. R is diagonal there, so a gradient needs no more."""
+        h, size = self._mixing.h, self._mixing.size
+        # Summing P[m, m]^-1 along its diagonals gives the spectrum of the correction.
+        places = self._mixing.corner_lags.ravel()
+        lags = np.array([np.bincount(places, each.ravel(), len(h) ** 2 * size) for each in self._corner_inverse])
+        correction = np.fft.rfft(lags.reshape(-1, len(h), len(h), size)) / size
         steered = np.einsum("nqrf,rpf->nqpf", self._p, h)
         corrected = h - np.einsum("nqrf,nrpf->nqpf", correction, steered)
         return (steered.conj() * corrected).real.sum(1)

@@ -10,9 +10,10 @@ from bss_cli.core.models.interface import DryModel, Problem
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Recording
 from bss_cli.errors import InputError
+from bss_cli.options.limits import over_limit
 
-MOST_UNKNOWNS = 4096  # mics times frame: the side of a frame's covariance matrix
-MOST_FRAMES = 64  # in one batch
+MAX_UNKNOWNS = 4096  # mics times frame: the side of a frame's covariance matrix
+MAX_FRAMES = 128  # in one batch
 BATCH_VALUES = 1 << 21
 
 
@@ -25,10 +26,8 @@ def short_filters(problem: Problem, frame: int) -> Array:
             f"filters of {taps} taps are over half of the frame of {frame} samples; "
             "use --method wideband, which takes filters of any length"
         )
-    if mics * frame > MOST_UNKNOWNS:
-        raise InputError(
-            f"{mics} mics times a frame of {frame} samples is over the limit of {MOST_UNKNOWNS}; lower --frame"
-        )
+    if mics * frame > MAX_UNKNOWNS:
+        raise InputError(over_limit(f"{mics} mics times a frame of {frame} samples", MAX_UNKNOWNS, "lower --frame"))
     return problem.filters
 
 
@@ -45,9 +44,9 @@ class FramewiseModel(DryModel):
     def __init__(self, estimate: Callable[[range], Array], frame: int, values: int) -> None:
         """`estimate` gives `(frames, sources, frame)`, and holds arrays of about `values` numbers for each frame."""
         self._estimate, self._shift = estimate, frame // 2
-        self.batch = min(max(BATCH_VALUES // values, 1), MOST_FRAMES)
+        self.batch = min(max(BATCH_VALUES // values, 1), MAX_FRAMES)
         self._window = np.sin(np.pi * (np.arange(frame) + 0.5) / frame) ** 2
-        self.block = 32 * self.batch * self._shift
+        self.block = 16 * self.batch * self._shift
 
     def dry(self, start: int, stop: int) -> Array:
         shift, batch = self._shift, self.batch
