@@ -12,7 +12,7 @@ restores H s = x. Both steps work on the spectrum of a whole block.
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, power, spans
-from bss_cli.core.kernels.hermitian import invert, outer, unpack
+from bss_cli.core.kernels.hermitian import adjoint, invert, outer, unpack
 from bss_cli.core.models.interface import DryModel, Fit, Problem
 from bss_cli.core.signal.convolution import fast_length
 from bss_cli.core.signal.filter_bank import FilterBank
@@ -20,12 +20,14 @@ from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.smoothing import across_bins, across_frames, band_mean
 from bss_cli.options.methods import WidebandOptions
 
-THRESHOLDS = 2.0, 0.01  # the first and the last, over the level around a point
+THRESHOLDS = 1.2, 0.015  # the first and the last, over the level around a point
 MOMENTUM = 0.9
 NEIGHBOURS = 0.1  # the weight of the frame on each side in a point's energy
-BAND_HZ, PULL = 1000, 0.3  # a source that leads in the band around a point is favoured at the point, by this power
-LEVEL_BANDS, LEVEL_FRAMES = 3, 5  # the deviations of the Gaussian that finds the level around a point
+BAND_HZ, PULL = 1000, 0.22  # a source that leads in the band around a point is favoured at the point, by this power
+LEVEL_BANDS, LEVEL_FRAMES = 1.5, 3  # the deviations of the Gaussian that finds the level around a point
 NOISE = 1e-4  # under the filters' mean power; it bounds the gain where they have a null
+BALANCE_BINS, BALANCE_STEPS = 256, 6  # that the sources' scales are found from
+MAX_SCALE = 1.5  # a source with a mic to itself keeps its whole share at any scale
 MAIN_HZ, MAIN_SHARE = 8000, 0.99  # the main band reaches at least this high, and holds this much of the energy
 TREBLE_EVERY = 4  # above the main band, only one step in so many is taken
 HOPS_PER_FRAME = 3.6  # the filter bank then resolves time and frequency as a Hann frame does
@@ -89,7 +91,8 @@ class _Model(DryModel):
     """Blocks start and end on one grid of frames, so that they agree closely where they meet."""
 
     def __init__(self, recording: Recording, filters: Array, options: WidebandOptions) -> None:
-        self._recording, self._filters, self._steps = recording, filters, options.iterations
+        self._recording, self._steps, self._scales = recording, options.iterations, _balance(filters)
+        self._filters = filters * self._scales
         _, sources, taps = filters.shape
         frame = options.frame_ms * recording.rate / 1000
         self._hop = fast_length(max(round(frame / HOPS_PER_FRAME), 1))  # samples from frame to frame
@@ -102,7 +105,8 @@ class _Model(DryModel):
         bank = FilterBank(fast_length(ceil_div(stop + self._margin - first, 2 * self._hop)))
         size = 2 * bank.hop * self._hop
         projection = _Projection(self._filters, self._recording.read(first, first + size), size // 2 + bank.hop)
-        return np.fft.irfft(self._sparsest(projection, bank), size, norm="ortho")[:, start - first : stop - first]
+        sources = np.fft.irfft(self._sparsest(projection, bank), size, norm="ortho")
+        return self._scales * sources[:, start - first : stop - first]
 
     def _sparsest(self, projection: _Projection, bank: FilterBank) -> Array:
         """The sources' spectra `(sources, bins)`."""
@@ -130,6 +134,23 @@ class _Model(DryModel):
         around = band_mean(energy / level**2, round(BAND_HZ / self._band_hz)) + TINY
         energy *= (around / around.mean(1, keepdims=True)) ** PULL
         return energy / (energy + threshold * level)
+
+
+def _balance(filters: Array) -> Array:
+    """`(sources, 1)`: scales at which the least-norm solution keeps an equal share of each source.
+
+    A source that lies between two others is otherwise given too little from the start, and the threshold then takes
+    more. The shares are the diagonal of A H'H, which no mixing of the channels changes.
+    """
+    _, sources, taps = filters.shape
+    every = ceil_div(taps, BALANCE_BINS)
+    h = np.fft.rfft(filters, 2 * every * BALANCE_BINS)[..., ::every].transpose(2, 0, 1)
+    gram, noise, scales = adjoint(h) @ h, NOISE * np.sum(filters**2), np.ones((sources, 1))
+    for _ in range(BALANCE_STEPS):
+        inverse = np.linalg.inv(gram * scales * scales.T + noise * np.eye(sources))
+        shares = 1 - noise * np.einsum("fkk->k", inverse).real[:, None] / len(gram)
+        scales = np.clip(scales * shares.mean() / (shares + TINY), 1 / MAX_SCALE, MAX_SCALE)
+    return scales
 
 
 def _level_around(bands: Array) -> Array:
