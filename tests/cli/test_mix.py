@@ -104,6 +104,13 @@ def test_the_stored_recipe_still_gives_its_audio(bss):
     np.testing.assert_allclose(sf.read("data/mixtures/stored.wav")[0], stored, atol=1e-6)
 
 
+def test_the_stored_meeting_still_gives_its_audio_and_turns(bss):
+    bss("mix", "-c", ROOT / "tests/stored/recipe_meeting.yaml")
+    stored = sf.read(ROOT / "tests/stored/recipe_meeting.flac")[0]
+    np.testing.assert_allclose(sf.read("data/tracks/stored/mic_2.wav")[0], stored, atol=1e-4)
+    assert Path("data/turns/stored.rttm").read_text() == (ROOT / "tests/stored/recipe_meeting.rttm").read_text()
+
+
 def test_a_recipe_of_a_later_format_is_refused(bss):
     Path("later.yaml").write_text("format: 2\nnovelty: 1\n")
     assert "up to format 1, not 2" in bss("mix", "-c", "later.yaml", code=2).stderr

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.pipeline.prepare.section import Section
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.warping import TimeMap, Warped
@@ -22,7 +23,7 @@ class Recorder:
     def track(self, mixture: Recording) -> Recording:
         """What it keeps of its mic, up to the mixture's end."""
         clock = TimeMap.linear(self.offset, drift=1 / (1 + self.ppm * 1e-6) - 1)
-        return Warped(_Channel(mixture, self.mic), clock, self.rate)
+        return Warped(Section(mixture, 0, mixture.samples, [self.mic]), clock, self.rate)
 
 
 def make_recorders(settled: MixOptions, sources: Recording) -> list[Recorder]:
@@ -42,12 +43,3 @@ def track_blocks(track: Recording, mixture: Recording) -> Iterator[Array]:
     """A track in consecutive blocks, none of which reads more than a piece of its mixture."""
     size = min(mixture.piece * track.rate // mixture.rate, track.piece)
     return in_order(lambda span: track.read(*span), spans(track.samples, size))
-
-
-class _Channel(Recording):
-    def __init__(self, recording: Recording, channel: int) -> None:
-        self.rate, self.channels, self.samples = recording.rate, 1, recording.samples
-        self._recording, self._channel = recording, channel
-
-    def _read(self, start: int, stop: int) -> Array:
-        return self._recording.read(start, stop)[[self._channel]]
