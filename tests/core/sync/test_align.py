@@ -109,6 +109,12 @@ def test_a_track_is_placed_by_way_of_another():
     assert (found.offset_seconds, found.ppm) == (pytest.approx(24, abs=2 * TRAVEL), pytest.approx(-70, abs=0.5))
 
 
+def test_a_jingle_that_comes_back_after_a_track_has_ended_is_no_dropout():
+    mics = table()
+    first = np.concatenate([mics[0], table(3, 40)[2, : 20 * RATE][::-1], mics[0, -4 * RATE :], np.zeros(8 * RATE)])
+    assert not align([*as_tracks([first]), recorder(mics[1], 1, ppm=50)]).alignments[1].gaps
+
+
 def test_one_person_may_say_nothing():
     mics = heard(talk(1, 30), [[1], [0.1]], [[0], [50]], noise=1e-3)
     found = align([*as_tracks(mics[:1]), recorder(mics[1], 3, ppm=-60)]).alignments[1]

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, power
 from bss_cli.core.pipeline.prepare.sync.onsets import HOP, Onsets, candidates
-from bss_cli.core.pipeline.prepare.sync.views import RATE, samples_of, whitened
+from bss_cli.core.pipeline.prepare.sync.views import samples_of, whitened
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Recording
@@ -23,6 +23,7 @@ MAX_DRIFT, DRIFT_STEP = 600e-6, 20e-6
 MIN_SCORE = 8.0  # standard deviations; unrelated tracks reach about 6
 MAX_PASSAGES, PASSAGE = 32, 3  # passages whose onsets are looked up in one search, and the stretches in each
 CANDIDATES, MAX_TRIES = 3, 12  # per passage, and per search
+MIN_LEFT = 1  # stretches in both tracks, for a further search
 MAX_MISSES = 4  # stretches in a row, after which the lag counts as lost
 
 
@@ -59,14 +60,17 @@ class Search:
         left = [(range(count), range(self._track.samples), 0.0)]
         while left:
             stretches, samples, expected = left.pop()
-            if stretches and len(samples) > RATE // 2 and (seed := self._seed(stretches, samples, expected)):
+            # A scrap that is left over may match anywhere, if a jingle or a loop comes back.
+            if found and min(len(stretches), len(samples) // STRETCH) < MIN_LEFT:
+                continue
+            if stretches and (seed := self._seed(stretches, samples, expected)):
                 begun = len(found)
                 earlier = self._followed(seed, range(seed.stretch - 1, stretches.start - 1, -1))
                 for fix in chain([seed], earlier, self._followed(seed, range(seed.stretch + 1, stretches.stop))):
                     found.append(fix)
                     progress(len(found) / count)
                 first, last = min(found[begun:]), max(found[begun:])
-                before, after = range(samples.start, first.position), range(last.position, samples.stop)
+                before, after = range(samples.start, first.position - STRETCH // 2), range(last.position + STRETCH // 2, samples.stop)
                 left.append((range(stretches.start, first.stretch), before, first.lag))
                 left.append((range(last.stretch + 1, stretches.stop), after, last.lag))
         return sorted(found)
@@ -75,6 +79,7 @@ class Search:
         """A fix in one of `stretches`, that lies among these `samples` of the track."""
         for stretch, lag in self._proposals(stretches, samples, expected):
             near = [k for k in range(stretch, stretch + PASSAGE) if k in stretches]
+            near = [k for k in near if samples.start - STRETCH < k * STRETCH + lag < samples.stop]
             tried = (self._probe(k, lag, 0, MAX_DRIFT) for k in near)
             if fix := max(filter(None, tried), key=lambda fix: fix.score, default=None):
                 return fix

@@ -25,6 +25,8 @@ MIN_COHERENCE = 0.15  # unrelated tracks have about 1 / FRAMES
 STEADY = 1.5  # the power of the third quietest frame over that of the quietest, in a bin that holds a tone
 MIN_SCORE = 6.0  # standard deviations, for a correlation's peak to count
 REMEMBERED = 24  # earlier blocks that each one is compared with
+# Past so many blocks, each is compared with the recent ones and a share of the rest, so that the links stay few.
+DENSE_BLOCKS, RECENT, MAX_SPARSITY = 2000, 3, 6
 
 
 class Block(NamedTuple):
@@ -70,12 +72,14 @@ def measure(
         return max(_blocks(reference, track, *item), key=lambda block: block.coherence)
 
     rows, links, levels = list[tuple[float, ...]](), [np.zeros((4, 0))], [(-np.inf, -np.inf)]
-    memory: dict[int, Block] = {}
+    memory, sparsity = dict[int, Block](), min(1 + len(plan) // DENSE_BLOCKS, MAX_SPARSITY)
     for done, block in enumerate(in_order(best, plan), 1):
         levels.append(block.levels)
         if block.coherence >= MIN_COHERENCE:
             if memory:
-                links.append(_links(len(rows), block, memory))
+                recent, older = list(memory)[-RECENT:], list(memory)[:-RECENT]
+                compared = older[len(rows) % sparsity :: sparsity] + recent
+                links.append(_links(len(rows), block, {index: memory[index] for index in compared}))
             memory[len(rows)] = block
             _forget_one(memory)
             (lag,), (peak,) = _peaks(block.signature[None], signed=True)

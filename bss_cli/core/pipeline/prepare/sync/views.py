@@ -38,7 +38,9 @@ class Mono(Recording):
 
 
 def low_view(mono: Recording, time_map: TimeMap | None = None) -> Recording:
-    return Warped(mono, time_map or TimeMap.linear(), RATE, CROSSINGS)
+    """In two steps, since lowering the rate by a fixed ratio takes few matrices, and drift at that rate small ones."""
+    low = Warped(mono, TimeMap.linear(), RATE, CROSSINGS)
+    return Warped(low, time_map, RATE, CROSSINGS) if time_map else low
 
 
 def samples_of(view: Recording, start: int, count: int) -> Array:
