@@ -70,7 +70,10 @@ class Search:
                     found.append(fix)
                     progress(len(found) / count)
                 first, last = min(found[begun:]), max(found[begun:])
-                before, after = range(samples.start, first.position - STRETCH // 2), range(last.position + STRETCH // 2, samples.stop)
+                before, after = (
+                    range(samples.start, first.position - STRETCH // 2),
+                    range(last.position + STRETCH // 2, samples.stop),
+                )
                 left.append((range(stretches.start, first.stretch), before, first.lag))
                 left.append((range(last.stretch + 1, stretches.stop), after, last.lag))
         return sorted(found)
