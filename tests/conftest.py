@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -19,3 +20,8 @@ def bss(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

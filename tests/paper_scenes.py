@@ -30,8 +30,13 @@ def by_matrix(sources, mics=None, snr=70, seed=0):
 def blind(mixture, sources, rate=RATE, **more):
     levels = mixture[:, mixture.any(0)].std(1)
     recording = ArrayRecording(mixture / levels[:, None], rate)
-    mics = len(levels)
-    return Problem(recording, recording, Passages(recording), sources, mics, levels, np.zeros(mics), **more)
+    return posed(recording, levels, sources, **more)
+
+
+def posed(recording, levels, sources, **more):
+    audio, mics = recording.read(0, recording.samples), len(levels)
+    covariance = audio @ audio.T / np.count_nonzero(audio.any(0))
+    return Problem(recording, recording, Passages(recording), covariance, levels, np.zeros(mics), mics, sources, **more)
 
 
 def at_first_mic(fit, problem):
@@ -46,9 +51,7 @@ def winter(seconds=1.62, mics=2, taps=11, **more):
     filters = np.random.default_rng(0).standard_normal((mics, 3, taps)) / np.sqrt(3 * taps)
     mixture = np.array([sum(np.convolve(s, h)[: len(s)] for s, h in zip(sources, mic, strict=True)) for mic in filters])
     recording, true = ArrayRecording(mixture, RATE // 2), ArrayRecording(sources, RATE // 2)
-    return Problem(
-        recording, recording, Passages(recording), 3, mics, np.ones(mics), np.zeros(mics), 0, filters, true, **more
-    ), sources
+    return posed(recording, np.ones(mics), 3, filters=filters, true_sources=true, **more), sources
 
 
 def sir(sources, estimates):

@@ -59,6 +59,11 @@ def snr(references, estimates):
     return ratios[linear_sum_assignment(-ratios)]
 
 
+def track_snr(references, estimates):
+    """Of estimate k against reference k."""
+    return 10 * np.log10(np.var(references, axis=-1) / np.var(references - estimates, axis=-1))
+
+
 def echoes(gains, delays, reverb=0.3, seed=0):
     """`(mics, sources, taps)`: a direct path, then noise that dies by 60 dB in a quarter of a second."""
     taps = np.arange(RATE // 5)

@@ -11,6 +11,8 @@ def row(declared):
     spec, key = declared.spec, declared.name.replace("_", "-")
     if spec.positional:
         option = f"`{key.upper()}`"
+    elif declared.default is True:
+        option = f"`--no-{key}`"
     elif not spec.flag:
         option = f"`{key}` (configs only)"
     else:

@@ -1,7 +1,7 @@
-"""`bss_cli.separate`: both separating commands, on arrays."""
+"""`bss_cli.separate`: `bss separate`, on arrays."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,8 @@ from bss_cli.core.pipeline.prepare.known import Known
 from bss_cli.core.pipeline.run import fit_separation
 from bss_cli.core.runtime.threads import usable_cores, using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Recording, require_finite
+from bss_cli.core.signal.section import section
+from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import InputError
 from bss_cli.options.separate import make_request
 from bss_cli.options.separate_files import FileOptions
@@ -20,7 +22,7 @@ from bss_cli.options.separate_files import FileOptions
 
 @dataclass(frozen=True, eq=False)
 class Separated:
-    """The stems, and what `report.json` says of them. Whatever is given a source is in the order of the stems."""
+    """The stems, and what `report.json` says of them. Lists with a value per source are in the order of the stems."""
 
     stems: Array = field(repr=False)  # float32 (sources, samples), or (sources, mics, samples) for images
     rate: int
@@ -33,6 +35,8 @@ class Separated:
     channels: list[int | None]  # the mic that each stem stands for, from 1; None for images and dry stems
     notes: list[str]
     warnings: list[str]  # why the stems may not be separated; empty for a good result
+    turns: list[Turn] | None = field(repr=False)  # who spoke when, from `full-rank` and `bleed`
+    noise: Array | None = field(default=None, repr=False)  # a room's background, shaped like one stem
     unmixing: Array | None = field(default=None, repr=False)  # (sources, mics), from the matrix methods
     angles: Array | None = None  # (sources,) in degrees, from `panned`
 
@@ -45,6 +49,11 @@ def separate(
     method: str | None = None,
     stems: Literal["mic", "images", "dry"] | None = None,
     channel: int | None = None,
+    channels: Sequence[int] | None = None,
+    noise: bool | None = None,
+    dereverb: bool | None = None,
+    start: float | str | None = None,
+    duration: float | str | None = None,
     filters: ArrayLike | None = None,
     true_sources: ArrayLike | None = None,
     train_on: Iterable[ArrayLike] | None = None,
@@ -57,19 +66,23 @@ def separate(
     `filters` is `(mics, sources, taps)`, `true_sources` is `(sources, samples)`, and `train_on` holds 1-D clips of
     clean speech; all are at `rate`. `jobs` is the number of threads. Raises `InputError` or `UsageError`.
     """
-    rate, cores = as_rate(rate), FileOptions(jobs=jobs).jobs or usable_cores()
+    rate, placing = as_rate(rate), FileOptions.pick({"jobs": jobs, "start": start, "duration": duration})
     beside = {"filters": filters, "true_sources": true_sources, "train_on": train_on}
-    values = {"sources": sources, "method": method, "stems": stems, "channel": channel, "seed": seed}
+    values: dict[str, Any] = {"sources": sources, "method": method, "stems": stems, "channel": channel, "seed": seed}
+    values |= {"channels": channels, "noise": noise, "dereverb": dereverb}
     request = make_request(None, values | method_options, [name for name in beside if beside[name] is not None])
     recording = ArrayRecording(as_audio(mixture, "mixture", "channels", "samples"), rate)
     known = None if filters is None else _known(filters, true_sources, () if train_on is None else train_on, rate)
-    with using_threads(min(cores, usable_cores())):
-        separation = fit_separation(recording, request, known)
+    if known and known.true_sources:
+        known = replace(known, true_sources=section(known.true_sources, placing.start, placing.duration))
+    with using_threads(min(placing.jobs or usable_cores(), usable_cores())):
+        separation = fit_separation(section(recording, placing.start, placing.duration), request, known)
         audio = np.concatenate(list(separation.blocks()), axis=-1)[separation.order()]
-    summary = vars(separation.summary())
-    findings = {name: np.array(values) for name, values in summary.pop("findings").items()}
+        summary = dict(vars(separation.summary()))
+    summary |= {name: np.array(values) for name, values in summary.pop("findings").items()}
     audio = audio if request.options.stems == "images" else audio[:, 0]
-    return Separated(audio, rate, **summary, unmixing=findings.get("unmixing"), angles=findings.get("angles"))
+    background = audio[-1] if separation.stems > separation.sources else None
+    return Separated(audio[: separation.sources], rate, **summary, noise=background)
 
 
 def _known(filters: ArrayLike, true_sources: ArrayLike | None, train_on: Iterable[ArrayLike], rate: int) -> Known:

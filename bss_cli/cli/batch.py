@@ -7,7 +7,7 @@ from bss_cli.cli.tally import Tally
 from bss_cli.cli.terminal import Terminal
 from bss_cli.errors import BssError, OptionError
 from bss_cli.io.layout import PAGE, PassedOver
-from bss_cli.io.results import Report
+from bss_cli.io.results import Report, result_files
 from bss_cli.jobs.executors import run_jobs
 from bss_cli.jobs.index import INDEX, refuse_foreign_index, update_indexes
 from bss_cli.jobs.plan import Job, plan
@@ -67,7 +67,7 @@ class _Batch:
         for note in outcome.told:
             self._terminal.note(f"{job.label}: {note}")
         self.tally.warn(job.label, outcome.report.get("warnings", []))
-        names = [output["file"] for output in outcome.report["outputs"]]
+        names = result_files(outcome.report)
         if self._files.html:
             names.append(PAGE)
         self._terminal.result("\n".join(str(self._files.output / job.name / name) for name in names))

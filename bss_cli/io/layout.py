@@ -18,6 +18,8 @@ MEDIA_EXTENSIONS = frozenset(  # those of phones, cameras and calls
 )
 MIXTURE = "mixture"  # in a data set, the name of the file that lies beside its true sources
 REPORT = "report.json"
+NOISE = "noise"  # the stem of a room's background, without its extension
+RTTM, LABELS = "turns.rttm", "turns.txt"
 PAGE = "report.html"
 HEARD = ".input.wav"  # the recording as it was separated, for the page, where it was cut or aligned first
 MARK = ".bss-results"  # lists the files that separations wrote in its folder

@@ -11,12 +11,11 @@ from pathlib import Path
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.datasets import ONLY_SOURCE, STEM_NUMBER, Items, SourceFile, Tree, name_under
-from bss_cli.io.layout import find_audio, is_folder, natural, source_files
+from bss_cli.io.layout import NOISE, find_audio, is_folder, natural, source_files
 from bss_cli.options.limits import MAX_SOURCES
 
 __all__ = ["ItemFiles", "SourceFile", "match", "references_for"]
 
-NOISE = "noise"
 MIXTURE_SUFFIX = re.compile(r"(/mixture|_mix(ture)?)$", re.IGNORECASE)
 
 

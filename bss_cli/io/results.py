@@ -13,7 +13,7 @@ from typing import Any
 
 from bss_cli.errors import BssError, InputError, UsageError
 from bss_cli.io.files import write_text
-from bss_cli.io.layout import MARK, REPORT, source_files
+from bss_cli.io.layout import LABELS, MARK, REPORT, RTTM, source_files
 from bss_cli.io.locks import LOCK, locked
 from bss_cli.io.staging import move_in, stage_in
 
@@ -38,10 +38,21 @@ def save_report(stage: Path, report: Report) -> None:
     (stage / REPORT).write_bytes(text.encode(errors="backslashreplace"))
 
 
+def result_files(report: Report) -> list[str]:
+    """The names of the stems, and of any noise stem and turns."""
+    names = [output["file"] for output in report["outputs"]]
+    if noise := report.get("noise"):
+        names.append(str(noise))
+    return [*names, RTTM, LABELS] if report.get("turns") else names
+
+
 def is_complete(folder: Path, report: Report) -> bool:
-    """Whether each stem is still there, at the size that it was written."""
+    """Whether each stem is still there, at the size that it was written, with any noise stem and turns."""
     try:
-        return all((folder / output["file"]).stat().st_size == output.get("bytes") for output in report["outputs"])
+        present = all((folder / name).exists() for name in result_files(report))
+        return present and all(
+            (folder / output["file"]).stat().st_size == output.get("bytes") for output in report["outputs"]
+        )
     except OSError:
         return False
 
@@ -56,7 +67,7 @@ def own_files(folder: Path) -> set[str]:
     except OSError as error:
         raise UsageError(f"cannot put results in {folder} ({error.strerror}); choose another --output") from error
     if report := read_report(folder):
-        owned = (owned or set()) | {REPORT, *(output["file"] for output in report["outputs"])}
+        owned = (owned or set()) | {REPORT, *result_files(report)}
     if owned is None:
         refuse_foreign(folder, {path.name for path in source_files(folder)} | ({REPORT} & present))
     return (owned or set()) & present

@@ -9,8 +9,8 @@ from bss_cli.core.signal.turns import Turn
 def rttm_text(turns: Iterable[Turn], names: Sequence[str], recording: str) -> str:
     """A SPEAKER line per turn, in NIST's Rich Transcription Time Marked format."""
     return "".join(
-        f"SPEAKER {_field(recording)} 1 {turn.start:.3f} {round(turn.stop, 3) - round(turn.start, 3):.3f} "
-        f"<NA> <NA> {_field(names[turn.source])} <NA> <NA>\n"
+        f"SPEAKER {rttm_field(recording)} 1 {turn.start:.3f} {round(turn.stop, 3) - round(turn.start, 3):.3f} "
+        f"<NA> <NA> {rttm_field(names[turn.source])} <NA> <NA>\n"
         for turn in _by_start(turns)
     )
 
@@ -25,6 +25,6 @@ def _by_start(turns: Iterable[Turn]) -> list[Turn]:
     return sorted(turns, key=lambda turn: (turn.start, turn.source))
 
 
-def _field(name: str) -> str:
+def rttm_field(name: str) -> str:
     """RTTM parts its fields by white space, and readers built on pandas take `"` for the start of a quotation."""
     return re.sub(r'[\s"]', "_", name)

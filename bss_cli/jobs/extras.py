@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bss_cli.core.pipeline.prepare.section import section
+from bss_cli.core.signal.section import section
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.layout import HEARD, PAGE

@@ -8,10 +8,10 @@ from pathlib import Path
 from bss_cli.core.kernels.arrays import ceil_div
 from bss_cli.core.pipeline.prepare.dual_mono import without_copies
 from bss_cli.core.pipeline.prepare.known import Known
-from bss_cli.core.pipeline.prepare.section import section
 from bss_cli.core.pipeline.prepare.sync import Aligned, Alignment, align, as_aligned
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.recording import Recording, Stacked
+from bss_cli.core.signal.section import section
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, ClosedFile, read_filters
 from bss_cli.io.layout import sources_for
@@ -66,7 +66,8 @@ def opened(inputs: Inputs, options: FileOptions, progress: Progress = no_progres
         moved = any(each.offset_seconds or each.ppm or each.gaps for each in aligned.alignments)
         if aligned.alignments:
             notes.append(f"{files[0].path.name} sets the clock")
-            notes += [each.describe(file.path.name) for file, each in zip(files, aligned.alignments, strict=True)][1:]
+            lines = [each.describe(file.path.name) for file, each in zip(files, aligned.alignments, strict=True)]
+            notes += lines if aligned.alignments[0].gaps else lines[1:]
         if not moved:
             notes += _padding_notes(files, aligned.recording)
         recording = section(aligned.recording, options.start, options.duration)

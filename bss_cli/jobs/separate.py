@@ -5,16 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from bss_cli.core.pipeline.prepare.survey import check_size
+from bss_cli.core.pipeline.prepare.survey import chosen_channels
 from bss_cli.core.pipeline.run import Separation, Summary, fit_separation
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.recording import Recording
 from bss_cli.errors import InputError, UsageError
 from bss_cli.io.audio import FORMATS
+from bss_cli.io.files import write_text
+from bss_cli.io.layout import LABELS, NOISE, RTTM
 from bss_cli.io.matching import references_for
 from bss_cli.io.results import Report, claimed, is_complete, read_report, save_report, staged
 from bss_cli.io.staging import sweep
 from bss_cli.io.stems import write_stems
+from bss_cli.io.turns import audacity_text, rttm_text
 from bss_cli.jobs.extras import Extras
 from bss_cli.jobs.fingerprint import fingerprint
 from bss_cli.jobs.inputs import Opened, find_inputs, opened
@@ -61,9 +64,9 @@ class Separator:
                     tell("already separated, so it is skipped")
                 else:
                     separation = fit_separation(read.recording, self.request, read.known, progress)
-                    tell(_choice(separation.summary()))
+                    tell(_choice(separation))
                     with staged(folder) as stage:
-                        summary, stems, gain = self._write(separation, read, stage, progress)
+                        summary, stems, gain = self._write(job, separation, read, stage, progress)
                         report = _report(job, read, summary, stems)
                         report |= {"start": files.start or 0, "encoding": files.format, "gain": gain}
                         report |= {"fingerprint": identity, "seconds": round(time.perf_counter() - started, 3)}
@@ -77,7 +80,7 @@ class Separator:
         return recording.channels if self.request.options.stems == "images" else 1
 
     def _check(self, recording: Recording) -> None:
-        check_size(recording)
+        chosen_channels(recording, self.request.options.channels)
         if self.files.format == "flac" and (channels := self._stem_channels(recording)) > MAX_FLAC_CHANNELS:
             raise InputError(over_limit(f"{channels} channels", f"{MAX_FLAC_CHANNELS} in FLAC", "use --format pcm24"))
 
@@ -94,15 +97,20 @@ class Separator:
         return None
 
     def _write(
-        self, separation: Separation, read: Opened, stage: Path, progress: Progress
+        self, job: Job, separation: Separation, read: Opened, stage: Path, progress: Progress
     ) -> tuple[Summary, list[Path], float]:
         """Write the stems, which get their names only once the last block has shown which is loudest."""
         encoding, recording = self.files.format, read.recording
-        unnamed = [stage / f".{index}" for index in range(separation.sources)]
+        unnamed = [stage / f".{index}" for index in range(separation.stems)]
         shape = (recording.rate, self._stem_channels(recording), recording.samples)
         gain, peak = write_stems(unnamed, separation.blocks(progress), *shape, encoding, read.time_reference)
         summary = separation.summary()
         names, warnings = name_stems(self.files.names, summary, read.tracks)
+        if summary.turns is not None:
+            write_text(stage / RTTM, rttm_text(summary.turns, names, job.name.name))
+            write_text(stage / LABELS, audacity_text(summary.turns, names))
+        if separation.stems > separation.sources:
+            names.append(NOISE)
         extension = "flac" if encoding == "flac" else "wav"
         stems = [
             unnamed[index].replace(stage / f"{name}.{extension}")
@@ -123,13 +131,14 @@ def _described(recording: Recording) -> str:
     return f"read {recording.seconds:.2f} s ({recording.samples} samples), {channels} at {recording.rate} Hz"
 
 
-def _choice(summary: Summary) -> str:
-    frame = f" with {ms:g} ms frames" if (ms := summary.options.get("frame_ms")) else ""
-    return f"auto chose {summary.method}{frame}: {summary.reason}" if summary.reason else f"{summary.method}{frame}"
+def _choice(separation: Separation) -> str:
+    method, reason = separation.fitted.candidate
+    frame = f" with {ms:g} ms frames" if (ms := separation.resolved.get("frame_ms")) else ""
+    return f"auto chose {method}{frame}: {reason}" if reason else f"{method}{frame}"
 
 
 def _report(job: Job, read: Opened, summary: Summary, stems: Sequence[Path]) -> Report:
-    recording = read.recording
+    recording, sources, noise = read.recording, stems[: len(summary.channels)], stems[len(summary.channels) :]
     alignment = [{"file": str(path), **asdict(each)} for path, each in zip(job.inputs, read.alignments, strict=False)]
     return {
         "format": REPORT_FORMAT,
@@ -147,8 +156,10 @@ def _report(job: Job, read: Opened, summary: Summary, stems: Sequence[Path]) -> 
         "converged": summary.converged,
         "outputs": [
             {"file": stem.name, "channel": channel, "bytes": stem.stat().st_size}
-            for stem, channel in zip(stems, summary.channels, strict=True)
+            for stem, channel in zip(sources, summary.channels, strict=True)
         ],
+        "noise": noise[0].name if noise else None,
+        "turns": None if summary.turns is None else RTTM,
         "notes": summary.notes,
         "warnings": summary.warnings,
         **summary.findings,

@@ -58,22 +58,27 @@ class Method:
     """A row of the table. The code is `fit` in the file of the same name under `core/methods`."""
 
     options: type[Options]
-    commands: tuple[Command, ...]
-    assumes: Literal["matrix", "filters", "room"]  # what it takes the mixing to be
-    automatic: bool = False  # whether `auto` may pick it
+    commands: tuple[Command, ...]  # that offer it, besides `separate`
+    mixing: Literal["gains", "filters", "room", "close mics"]  # what it takes the mixing to be
+    stems: Literal["any", "up to channels", "per track"] = "any"  # how many it can give
+    automatic: bool = False  # `auto` may choose it
+    stereo_only: bool = False
+    turns: bool = False  # the result says who spoke when
+    sees_true_sources: bool = False
+    trainable: bool = False  # it takes `--train-on`
 
 
 METHODS = {
-    "hadamard": Method(HadamardOptions, (SOS,), "matrix"),
-    "kullback": Method(KullbackOptions, (SOS,), "matrix"),
-    "jacobi": Method(JacobiOptions, (SOS,), "matrix"),
-    "spectral": Method(SpectralOptions, (SOS,), "matrix", automatic=True),
-    "oracle": Method(OracleOptions, (UNDERDETERMINED,), "filters"),
-    "cepstral-ica": Method(CepstralIcaOptions, (UNDERDETERMINED,), "filters"),
-    "cepstral-ml": Method(CepstralMlOptions, (UNDERDETERMINED,), "filters"),
+    "hadamard": Method(HadamardOptions, (SOS,), "gains", "up to channels"),
+    "kullback": Method(KullbackOptions, (SOS,), "gains", "up to channels"),
+    "jacobi": Method(JacobiOptions, (SOS,), "gains", "up to channels"),
+    "spectral": Method(SpectralOptions, (SOS,), "gains", "up to channels", automatic=True),
+    "oracle": Method(OracleOptions, (UNDERDETERMINED,), "filters", sees_true_sources=True),
+    "cepstral-ica": Method(CepstralIcaOptions, (UNDERDETERMINED,), "filters", trainable=True),
+    "cepstral-ml": Method(CepstralMlOptions, (UNDERDETERMINED,), "filters", trainable=True),
     "narrowband": Method(NarrowbandOptions, (UNDERDETERMINED,), "filters", automatic=True),
     "wideband": Method(WidebandOptions, (UNDERDETERMINED,), "filters", automatic=True),
-    "panned": Method(PannedOptions, (UNDERDETERMINED,), "matrix", automatic=True),
-    "full-rank": Method(FullRankOptions, (SOS, UNDERDETERMINED), "room", automatic=True),
-    "bleed": Method(BleedOptions, (SOS,), "room", automatic=True),
+    "panned": Method(PannedOptions, (UNDERDETERMINED,), "gains", automatic=True, stereo_only=True),
+    "full-rank": Method(FullRankOptions, (SOS, UNDERDETERMINED), "room", automatic=True, turns=True),
+    "bleed": Method(BleedOptions, (SOS,), "close mics", "per track", automatic=True, turns=True),
 }

@@ -7,7 +7,7 @@ from bss_cli.errors import OptionError
 from bss_cli.options.declare import Options, option
 
 T = TypeVar("T")
-MOST_COEFFICIENTS = 64
+MAX_COEFFICIENTS = 64
 
 
 def frame_ms_option(default: T) -> T:
@@ -15,7 +15,7 @@ def frame_ms_option(default: T) -> T:
 
 
 def iterations_option(default: int) -> int:
-    return option(default, "Most iterations of the fit.", metavar="N", low=1, high=100_000)
+    return option(default, "Upper limit on the iterations of the fit.", metavar="N", low=1, high=100_000)
 
 
 def _window_ms(default: float) -> float:
@@ -59,7 +59,7 @@ class OracleOptions(Options):
 
 @dataclass(frozen=True)
 class CepstralIcaOptions(OracleOptions):
-    coefficients: int = option(30, "Cepstral coefficients a source.", metavar="D", low=1, high=MOST_COEFFICIENTS)
+    coefficients: int = option(30, "Cepstral coefficients per source.", metavar="D", low=1, high=MAX_COEFFICIENTS)
     iterations: int = iterations_option(50)
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from bss_cli.errors import OptionError
 from bss_cli.options.declare import Options, nearest, option, refuse_unknown
 from bss_cli.options.limits import MAX_CHANNELS, MAX_SOURCES
-from bss_cli.options.methods import METHODS, SEPARATE, SOS, Command
+from bss_cli.options.methods import METHODS, SEPARATE, Command
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class SeparateOptions(Options):
     method: str = option("auto", "How to separate; auto chooses from the recording.", choices=("auto", *METHODS))
     sources: int | None = option(
         None,
-        "Number of sources. Default: one a filter, or in separate-sos one a usable channel.",
+        "Number of sources. Default: they are counted, except that separate-sos takes two channels for two sources.",
         short="-n",
         metavar="N",
         low=1,
@@ -29,7 +29,23 @@ class SeparateOptions(Options):
     channel: int | None = option(
         None, "The reference mic, from 1. Default: the first live one.", metavar="K", low=1, high=MAX_CHANNELS
     )
+    channels: tuple[int, ...] | None = option(
+        None, "Use only these channels, from 1. They keep their numbers.", metavar="K,...", low=1, high=1024
+    )
+    noise: bool = option(True, "Leave a room's background in the stems, and write no noise stem.")
+    dereverb: bool = option(
+        False, "Take out a room's late echo first, and keep the direct sound and early reflections."
+    )
     seed: int = option(0, "Seed of the random starts.", metavar="N", low=0, high=2**32 - 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.channels is None:
+            return
+        if len(set(self.channels)) < max(len(self.channels), 2):
+            raise OptionError("channels", "name two or more channels, and each only once")
+        if self.channel and self.channel not in self.channels:
+            raise OptionError("channel", f"{self.channel} is not among --channels")
 
 
 @dataclass(frozen=True)
@@ -55,7 +71,7 @@ def make_request(command: Command | None, values: Mapping[str, Any], known: Coll
     _check_method(command, options, known)
     candidates = [options.method]
     if options.method == "auto":
-        fitting = [name for name in methods_of(command) if (METHODS[name].assumes == "filters") == ("filters" in known)]
+        fitting = [name for name in methods_of(command) if (METHODS[name].mixing == "filters") == ("filters" in known)]
         candidates = [name for name in fitting if METHODS[name].automatic]
     accepted = {key: each for name in candidates for key, each in METHODS[name].options.declared().items()}
     right = [*SeparateOptions.declared(), *accepted]
@@ -73,22 +89,24 @@ def make_request(command: Command | None, values: Mapping[str, Any], known: Coll
 
 def _check_method(command: Command | None, options: SeparateOptions, known: Collection[str]) -> None:
     name, filters = options.method, "filters" in known
-    if name != "auto":
+    if method := METHODS.get(name):
         if name not in methods_of(command):
-            raise OptionError("method", f"{name} belongs to {METHODS[name].commands[0]}")
-        if METHODS[name].assumes == "filters" and not filters:
+            raise OptionError("method", f"{name} belongs to {method.commands[0]} and to {SEPARATE}")
+        if method.mixing == "filters" and not filters:
             raise OptionError("method", f"{name} needs --filters")
-        if METHODS[name].assumes != "filters" and filters:
+        if method.mixing != "filters" and filters:
             raise OptionError("method", f"{name} is blind, so it takes no --filters")
+        if method.sees_true_sources and "true_sources" not in known:
+            raise OptionError("method", f"{name} needs --true-sources")
+        if method.stems == "per track" and options.channel:
+            raise OptionError("channel", f"with {name}, stem k is always talker k on mic k")
     if options.stems == "dry" and not filters:
-        raise OptionError("stems", "dry stems need --filters, in separate-underdetermined")
-    if name == "oracle" and "true_sources" not in known:
-        raise OptionError("method", "oracle needs --true-sources")
-    if name != "oracle" and "true_sources" in known:
-        raise OptionError("true_sources", "only --method oracle may see the true sources")
-    if "train_on" in known and not name.startswith("cepstral"):
-        raise OptionError("train_on", "is for the methods cepstral-ica and cepstral-ml")
-    if name == "bleed" and options.channel:
-        raise OptionError("channel", "with bleed, stem k is always talker k on mic k")
-    if command not in (SEPARATE, SOS, None) and not filters and options.sources is None:
-        raise OptionError("sources", "say how many sources there are, as in -n 3, or give --filters")
+        raise OptionError("stems", "dry stems need --filters, in separate or separate-underdetermined")
+    if options.dereverb and filters:
+        raise OptionError("dereverb", "changes the room that --filters describe; --stems dry takes out all their echo")
+    if "true_sources" in known and not (method and method.sees_true_sources):
+        allowed = " or ".join(name for name, each in METHODS.items() if each.sees_true_sources)
+        raise OptionError("true_sources", f"only --method {allowed} may see the true sources")
+    if "train_on" in known and not (method and method.trainable):
+        allowed = " and ".join(name for name, each in METHODS.items() if each.trainable)
+        raise OptionError("train_on", f"is for the methods {allowed}")

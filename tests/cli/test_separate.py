@@ -209,7 +209,8 @@ def test_filters_that_do_not_fit(bss, filters, rate, cause):
         ("separate-sos a.wav --frame-ms 0", "--frame-ms: 0 is under the limit"),
         ("separate-sos a.wav -j 0", "--jobs"),
         ("separate-sos --tracks" + " a.wav" * 33, "limit of 32"),
-        ("separate-underdetermined a.wav", "--sources"),
+        ("separate a.wav --channels 1,1", "--channels"),
+        ("separate a.wav --channels 1,2 --channel 3", "--channel"),
     ],
 )
 def test_wrong_usage(bss, words, cause):

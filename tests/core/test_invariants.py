@@ -18,7 +18,7 @@ from bss_cli.options.separate import make_request
 from tests.scenes import by_gains, close_mics, panned, room, scene_for
 from tests.voices import RATE, voices
 
-BLIND = [name for name, method in METHODS.items() if method.assumes != "filters"]
+BLIND = [name for name, method in METHODS.items() if method.mixing != "filters"]
 
 
 def decibels_apart(a, b):

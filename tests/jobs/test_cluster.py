@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,6 +70,7 @@ def test_a_job_that_kills_its_worker_takes_no_other_with_it(processes, tmp_path,
     dask(processes, tmp_path, "worker", address, "--nthreads", 1, "--local-directory", tmp_path)
 
     def work(job, progress):
+        time.sleep(1 - bool(job))  # Dask restarts a worker only if it had finished starting
         return job or os._exit(1)
 
     killer, innocent = run_jobs(work, [0, 7], scheduler=address)

@@ -63,7 +63,7 @@ def test_overwrite_removes_spare_stems_and_nothing_else(bss):
     bss("separate-sos", save("a.wav", mixture(3)))
     for name in ("notes.txt", "source_9.wav"):
         Path("separated/a", name).write_text("mine")
-    bss("separate-sos", "a.wav", "-n", 2, "--overwrite")
+    bss("separate-sos", "a.wav", "-n", 2, "--method", "spectral", "--overwrite")
     left = {".bss-results", "report.json", "source_1.wav", "source_2.wav", "notes.txt", "source_9.wav"}
     assert contents("separated/a").keys() == left
     Path("separated/a/source_3.wav").write_text("mine")

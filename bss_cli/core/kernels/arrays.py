@@ -38,3 +38,20 @@ def percentile(values: Array, percent: float) -> Array:
 def unit_length(spectra: Array) -> Array:
     """The direction of each point; digital silence stays zero."""
     return spectra * (1 / np.sqrt(power(spectra).sum(1, keepdims=True) + 1e-20))
+
+
+def cosines(rows: Array) -> Array:
+    """`(rows, rows)`: the cosine between each two items of the first axis."""
+    products = (flat := rows.reshape(len(rows), -1)) @ flat.T
+    lengths = np.sqrt(products.diagonal()) + TINY
+    return products / lengths / lengths[:, None]
+
+
+def spread(numbers: Array, count: int) -> Array:
+    """At most `count` of them, evenly spaced."""
+    return numbers[np.linspace(0, len(numbers) - 1, min(count, len(numbers))).round().astype(int)]
+
+
+def runs(flags: Array) -> Array:
+    """`(runs, 2)`: the start and stop of each run of true values."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

@@ -2,52 +2,25 @@
 
 A packed matrix is M*M real numbers: the diagonal, then the real and the imaginary parts of the upper triangle
 times sqrt(2). Then tr(A B) is a dot product, so quadratic forms and weighted covariances are real matrix products.
-Matrices at points are `(bins, M*M, frames)`; a matrix a source is `(bins, sources, M*M)`.
+Matrices at points are `(bins, M*M, frames)`; matrices per source are `(bins, sources, M*M)`.
 """
 
-from contextlib import nullcontext
 from functools import cache
 from itertools import combinations
 from math import isqrt
-from threading import Lock
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import TINY, Array
+from bss_cli.core.kernels.products import planar
 
 ROOT_2 = 2**0.5
 ADJUGATE_ORDER, ADJUGATE_SIGNS = np.array([1, 0, 2, 3]), np.array([1, 1, -1, -1], np.float32)
-FEW_ROWS = 6  # with more, a product is slower row by row
-SHORT_ROW = 230  # frames; OpenBLAS keeps so long a row on the stack
-SMALL = 2048  # multiplications in a bin
-
-_one_at_a_time = Lock()
 
 
 @cache
 def _upper(mics: int) -> list[tuple[int, int]]:
     return list(combinations(range(mics), 2))
-
-
-def planar(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An empty `(bins, entries, frames)` with each entry in one piece, so that numpy's inner loops are long."""
-    return np.empty((shape[1], shape[0], shape[2]), dtype).swapaxes(0, 1)
-
-
-def product(matrices: Array, points: Array, out: Array | None = None) -> Array:
-    """`matrices @ points`, planar.
-
-    OpenBLAS takes one lock for each bin, and two threads that fight over it are slower than one. So small products
-    go row by row, which takes no lock but is fast only for complex numbers, or else a thread at a time.
-    """
-    if out is None:
-        out = planar((*matrices.shape[:2], points.shape[2]), np.result_type(matrices, points))
-    _, rows, frames = out.shape
-    if np.iscomplexobj(out) and rows <= FEW_ROWS and frames <= SHORT_ROW:
-        return np.matmul(matrices[:, :, None], points[:, None], out=out[:, :, None])[:, :, 0]
-    with _one_at_a_time if rows * points.shape[1] * frames <= SMALL else nullcontext():
-        return np.matmul(matrices, points, out=out)
 
 
 def outer(x: Array) -> Array:
@@ -108,7 +81,7 @@ def trace(packed: Array) -> Array:
 def loaded(packed: Array, amount: float) -> Array:
     """`(..., M*M)` with `amount` times its trace added to the diagonal."""
     packed = packed.copy()
-    packed[..., : isqrt(packed.shape[-1])] += amount * trace(packed) + 1e-20
+    packed[..., : isqrt(packed.shape[-1])] += amount * trace(packed) + TINY
     return packed
 
 

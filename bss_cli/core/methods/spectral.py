@@ -21,7 +21,7 @@ EMPTY = 1e-4  # the weakest bands are empty, up to this share of the power
 LOUD = 0.3  # share of the tiles that the matrix is fitted on
 NOISE_TILES = 4000  # enough to measure the noise
 QUIET = 0.05  # share of the tiles that the search for the noise starts from
-MOST_NOISE = 0.5  # of the power in any direction; what is steady and louder than that is a source
+MAX_NOISE = 0.5  # of the power in any direction; what is steady and louder than that is a source
 GATE = 2  # a tile under this many times the noise is noise
 FLOOR = 2  # no variance is under this many times the noise
 CLEAR = 100  # a source this many times over that floor has half of its full weight
@@ -102,6 +102,6 @@ def _noise(covariances: Array) -> Array:
     quiet = np.arange(len(covariances)) <= QUIET * len(covariances)
     for _ in range(4):
         values, vectors = np.linalg.eigh((quiet @ covariances / max(quiet.sum(), 1)).reshape(count, count))
-        values = np.clip(values, 1e-12, MOST_NOISE)
+        values = np.clip(values, 1e-12, MAX_NOISE)
         quiet = covariances @ (vectors / values @ vectors.T).ravel() < GATE * count
     return vectors * values @ vectors.T

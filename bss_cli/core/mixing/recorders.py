@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bss_cli.core.kernels.arrays import Array, spans
-from bss_cli.core.pipeline.prepare.section import Section
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.section import Section
 from bss_cli.core.signal.warping import TimeMap, Warped
 from bss_cli.errors import OptionError
 from bss_cli.options.mix import MixOptions

@@ -1,9 +1,9 @@
-"""What a method is given, and what it returns: fit, then apply block by block."""
+"""What a method is given, and what it returns: a model that is fitted once, and then renders block by block."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,54 +13,59 @@ from bss_cli.core.signal.excerpt import Passages
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
-Render = Callable[[int, int], Array]  # a range of samples to `(sources, outputs, samples)`
-
-
-def has_settled(cost: Sequence[float], tolerance: float) -> bool:
-    """Whether the last iteration added no more than `tolerance` of all that the fit has gained."""
-    return len(cost) > 2 and cost[-2] - cost[-1] <= tolerance * abs(cost[0] - cost[-1])
+Render = Callable[[int, int], Array]  # takes a range of samples to `(stems, outputs, samples)`
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A recording with no dead or doubled channel and no NaN, each channel at unit variance."""
+    """A recording with no dead or doubled channel and no NaN, with each channel at unit variance."""
 
     recording: Recording  # to apply a model to: it keeps any DC offset, so that the stems sum to the input
     centred: Recording  # to fit on: the same with no offset
     passages: Passages  # of `centred`, for a bounded excerpt
-    sources: int
-    rank: int  # independent signals among the channels; one that is a sum of others adds none
+    covariance: Array  # (mics, mics), of `centred` over the samples that are not digital silence
     levels: Array  # (mics,): the RMS that each channel had before
     offset: Array  # (mics,): what `centred` lacks, wherever it is not digital silence
+    rank: int  # independent signals among the channels; a channel that is a sum of others adds none
+    sources: int  # to find; a method that counts for itself goes by `asked`
+    asked: int | None = None  # the number of sources, if the user gave it
+    noise: bool = True  # whether a background may get a stem of its own
     seed: int = 0
     filters: Array | None = None  # (mics, sources, taps), from sources of about unit power to `recording`
-    true_sources: Recording | None = None  # a channel a source, on the scale of `filters`; for `oracle` alone
+    true_sources: Recording | None = None  # one channel per source, on the scale of `filters`; for `oracle` alone
     training: Sequence[Recording] = ()  # the user's clean speech
     progress: Progress = no_progress
 
-    def heard(self, stft: Stft, frames: range, start: int, stop: int) -> tuple[Array, Array]:
+    def spectra(self, stft: Stft, frames: range, start: int, stop: int) -> tuple[Array, Array]:
         """The centred spectra of some frames, and which samples of a range within them are not digital silence."""
         audio = self.centred.window(*stft.extent(frames))
         return stft.analyse(audio, frames), np.asarray(audio.read(start, stop).any(0))
 
 
+@dataclass(frozen=True)
+class Stem:
+    role: Literal["source", "noise"] = "source"
+    channel: int | None = None  # the mic that it belongs to, from 0; None leaves that to the pipeline
+
+
 class Model(ABC):
-    """Turns any range of the recording into the same range of every source."""
+    """Turns any range of the recording into the same range of every stem."""
 
     block = 1 << 17  # a range that is worth a call, in samples
-    power: Array  # (sources, mics): how strongly each mic hears each source; only ratios along a row matter
+    stems: Sequence[Stem]  # the sources, and then any noise
+    power: Array  # (stems, mics): how strongly each mic hears each stem; only ratios along a row matter
 
     @abstractmethod
     def renderer(self, pickup: Array) -> Render:
-        """Gives each source's image, through its `(outputs, mics)` matrix in `pickup`. Any thread may call it."""
+        """Gives each stem's image, through its `(outputs, mics)` matrix in `pickup`. Any thread may call it."""
 
 
 class MatrixModel(Model):
-    """Sources are `unmixing @ x`, heard at the mics through the columns of `mixing`."""
+    """The sources are `unmixing @ x`, and they reach the mics through the columns of `mixing`."""
 
     def __init__(self, recording: Recording, unmixing: Array, mixing: Array) -> None:
         self._recording, self._unmixing, self._mixing = recording, unmixing, mixing
-        self.power, self.block = mixing.T**2, recording.piece
+        self.stems, self.power, self.block = [Stem()] * len(unmixing), mixing.T**2, recording.piece
 
     def matrix(self, pickup: Array) -> Array:
         """`(sources, outputs, mics)`: what takes the recording to the stems."""
@@ -72,7 +77,7 @@ class MatrixModel(Model):
 
 
 class DryModel(ABC):
-    """Estimates the sources before the known filters. Any thread may call it."""
+    """Estimates the sources as they were before the known filters. Any thread may call it."""
 
     block = 1 << 17
 
@@ -88,5 +93,10 @@ class Fit:
     converged: bool = True
     cost: Sequence[float] = ()  # by iteration
     resolved: Mapping[str, Any] = field(default_factory=dict)  # options that the method set from the recording
-    findings: Mapping[str, Any] = field(default_factory=dict)  # for the report, as plain JSON values
-    notes: Sequence[str] = ()
+    findings: Mapping[str, Any] = field(default_factory=dict)  # for the report: a list with a JSON value per source
+    apparent: int | None = None  # how many sources the recording plainly holds, if the method can tell
+
+
+def has_settled(cost: Sequence[float], tolerance: float) -> bool:
+    """Whether the last iteration added no more than `tolerance` of all that the fit has gained."""
+    return len(cost) > 2 and cost[-2] - cost[-1] <= tolerance * abs(cost[0] - cost[-1])

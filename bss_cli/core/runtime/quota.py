@@ -1,10 +1,9 @@
 """The CPU time that a container or a service may use, which Linux keeps in control groups."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-
-from bss_cli.core.kernels.arrays import ceil_div
 
 GROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
@@ -29,5 +28,5 @@ def _quota_of(group: Path) -> int | None:
     for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # versions 2 and 1
         with suppress(OSError, ValueError):  # no quota is "max" in version 2, and -1 in version 1
             quota, period = (int(word) for name in files for word in (group / name).read_text().split())
-            return ceil_div(quota, period) if quota > 0 else None
+            return math.ceil(quota / period) if quota > 0 else None
     return None

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.kernels.chunks import for_chunks
+from bss_cli.core.kernels.chunks import chunks
 from bss_cli.core.kernels.hermitian import adjoint
+from bss_cli.core.runtime.threads import each
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,16 @@ class Basis:
 
     @classmethod
     def of(cls, spectra: Array, dimensions: int) -> Self:
-        bins, mics, frames = spectra.shape
-        whiten = np.empty((bins, min(dimensions, mics), mics), np.complex64)
-        colour = np.empty_like(whiten.swapaxes(1, 2), order="C")
-
-        def find(chunk: slice) -> None:
+        def part(chunk: slice) -> Basis:
             x = spectra[chunk].astype(complex)
-            values, vectors = np.linalg.eigh(x @ adjoint(x) / frames)
-            roots = np.sqrt(np.maximum(values, 1e-7 * values[:, -1:] + 1e-16))[:, None, -dimensions:]
-            whiten[chunk], colour[chunk] = (
-                adjoint(vectors[..., -dimensions:] / roots),
-                vectors[..., -dimensions:] * roots,
-            )
+            return cls.of_covariance(x @ adjoint(x) / x.shape[2], dimensions)
 
-        for_chunks(find, spectra)
-        return cls(whiten, colour)
+        parts = each(part, chunks(spectra.shape))
+        return cls(np.concatenate([some.whiten for some in parts]), np.concatenate([some.colour for some in parts]))
+
+    @classmethod
+    def of_covariance(cls, covariance: Array, dimensions: int) -> Self:
+        values, vectors = np.linalg.eigh(covariance)
+        roots = np.sqrt(np.maximum(values, 1e-7 * values[:, -1:] + 1e-16))[:, None, -dimensions:]
+        whiten, colour = adjoint(vectors[..., -dimensions:] / roots), vectors[..., -dimensions:] * roots
+        return cls(whiten.astype(np.complex64, order="C"), colour.astype(np.complex64, order="C"))

@@ -6,17 +6,17 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, power, spans, unit_length
+from bss_cli.core.kernels.arrays import Array, ceil_div, power, spans, unit_length
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
 VALUES = 8_000_000  # samples over all channels, in an excerpt of more than the shortest length
-SHORTEST = 16  # seconds
+MIN_SECONDS = 16  # seconds
 PASSAGE = 2  # seconds
-MOST_PASSAGES = 8192  # that are looked at; in a longer recording they have gaps between them
+MAX_PASSAGES = 8192  # that are looked at; in a longer recording they have gaps between them
 KINDS = 8
-LOWEST_TOP, HIGHEST_TOP = 8000, 24_000  # Hz
+MIN_TOP_HZ, MAX_TOP_HZ = 8000, 24_000
 UNHEARD = 3e-5  # the share of the energy that may lie over the top
 CELL = 1 / 16  # seconds: digital silence is cut in pieces of this length
 
@@ -27,7 +27,7 @@ class Excerpt(Recording):
     """Ranges of a recording, end to end."""
 
     def __init__(self, recording: Recording, ranges: list[Span]) -> None:
-        self._recording, self._ranges = recording, ranges
+        self._recording, self.ranges = recording, ranges
         self._starts = [0, *accumulate(stop - start for start, stop in ranges)]
         self.rate, self.channels, self.samples = recording.rate, recording.channels, self._starts[-1]
 
@@ -35,25 +35,32 @@ class Excerpt(Recording):
         parts = []
         while start < stop:
             k = bisect_right(self._starts, start) - 1
-            shift, end = self._ranges[k][0] - self._starts[k], min(stop, self._starts[k + 1])
+            shift, end = self.ranges[k][0] - self._starts[k], min(stop, self._starts[k + 1])
             parts.append(self._recording.read(start + shift, end + shift))
             start = end
         return np.concatenate(parts, 1)
 
+    def gather(self, sample: Array, block: Array, start: int) -> None:
+        """Copy into `sample` what lies in the ranges of another signal's `block`, which begins at sample `start`."""
+        for (first, last), place in zip(self.ranges, self._starts, strict=False):
+            low, high = max(first, start), min(last, start + block.shape[1])
+            if low < high:
+                sample[:, place + low - first : place + high - first] = block[:, low - start : high - start]
+
     @cached_property
     def top_hz(self) -> float:
         """Where the sound ends. Speech in a 48 kHz file leaves most bins empty."""
-        if self.rate <= 2 * LOWEST_TOP:
+        if self.rate <= 2 * MIN_TOP_HZ:
             return self.rate / 2
         stft = Stft.lasting(16, self.rate, overlap=1)
         energy = power(stft.analyse(self)).sum((1, 2), dtype=float)
         occupied = np.searchsorted(np.cumsum(energy), (1 - UNHEARD) * energy.sum()) + 1
-        return float(np.clip(occupied * self.rate / stft.size, LOWEST_TOP, HIGHEST_TOP))
+        return float(np.clip(occupied * self.rate / stft.size, MIN_TOP_HZ, MAX_TOP_HZ))
 
     def spectra(self, stft: Stft) -> Array:
         """The occupied bins of the recording's own frames that are centred in the ranges: none spans a joint."""
         middle, bins = stft.size // 2, stft.bin_at(self.top_hz, self.rate)
-        frames = (range((start + middle) // stft.hop, (stop + middle) // stft.hop) for start, stop in self._ranges)
+        frames = (range((start + middle) // stft.hop, (stop + middle) // stft.hop) for start, stop in self.ranges)
         pieces = [stft.analyse(self._recording, some, bins) for some in frames if some]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [stft.analyse(self, bins=bins)], 2)
 
@@ -63,7 +70,8 @@ class Passages:
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._starts = range(0, recording.samples, max(PASSAGE * recording.rate, recording.samples // MOST_PASSAGES))
+        self._excerpts: dict[tuple[float, int], Excerpt] = {}
+        self._starts = range(0, recording.samples, max(PASSAGE * recording.rate, recording.samples // MAX_PASSAGES))
 
     @cached_property
     def _kinds(self) -> list[Array]:
@@ -72,10 +80,16 @@ class Passages:
         signatures = each(lambda batch: _signatures(recording, self._starts[slice(*batch)], stft), batches)
         return _kinds(np.vstack(signatures))
 
-    def excerpt(self, most_seconds: float, *, piece: int = PASSAGE, decimated_by: int = 1) -> Excerpt:
+    def excerpt(self, max_seconds: float, *, piece: int = PASSAGE, decimated_by: int = 1) -> Excerpt:
         """All that is not digital silence, or of a longer recording, `piece` seconds at a time from every kind."""
+        affordable = max(VALUES * decimated_by / self._recording.channels / self._recording.rate, MIN_SECONDS)
+        key = min(affordable, max_seconds, self._recording.seconds), piece
+        if key not in self._excerpts:
+            self._excerpts[key] = self._choose(*key)
+        return self._excerpts[key]
+
+    def _choose(self, seconds: float, piece: int) -> Excerpt:
         recording, rate = self._recording, self._recording.rate
-        seconds = np.clip(VALUES * decimated_by / recording.channels / rate, SHORTEST, most_seconds)
         pieces = list(spans(recording.samples, piece * rate))
         if recording.seconds > seconds:
             numbers = {self._starts[k] // (piece * rate) for k in _evenly(self._kinds, int(seconds / piece))}
@@ -87,9 +101,9 @@ class Passages:
 
 
 def _sounding(recording: Recording, passage: Span) -> list[Span]:
-    heard = np.asarray(recording.read(*passage).any(0))
-    cells = spans(len(heard), max(int(CELL * recording.rate), 1))
-    return [(passage[0] + start, passage[0] + stop) for start, stop in cells if heard[start:stop].any()]
+    sounding = np.asarray(recording.read(*passage).any(0))
+    cells = spans(len(sounding), max(int(CELL * recording.rate), 1))
+    return [(passage[0] + start, passage[0] + stop) for start, stop in cells if sounding[start:stop].any()]
 
 
 def _signatures(recording: Recording, starts: range, stft: Stft) -> Array:
@@ -124,6 +138,6 @@ def _evenly(kinds: list[Array], count: int) -> list[int]:
     """An equal quota from each kind, spread over time; what a rare kind cannot fill goes to the rest."""
     chosen: list[int] = []
     for done, group in enumerate(kinds):
-        quota = min(len(group), -(-(count - len(chosen)) // (len(kinds) - done)))
+        quota = min(len(group), ceil_div(count - len(chosen), len(kinds) - done))
         chosen += [group[(a + b) // 2] for a, b in pairwise(np.linspace(0, len(group), quota + 1).astype(int))]
     return sorted(chosen)

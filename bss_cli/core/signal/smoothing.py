@@ -60,3 +60,26 @@ def band_mean(values: Array, half: int) -> Array:
     pooled = values[:whole].reshape(-1, group, *values.shape[1:]).mean(1)
     nearest = np.minimum(np.arange(len(values)) // group, len(pooled) - 1)
     return across_bins(pooled, max(half, 1) / group / 3**0.5)[nearest]
+
+
+def convolved(rows: Array, kernel: Array) -> Array:
+    """Each row under a centred `kernel` of odd length, with zeros past its ends."""
+    half = len(kernel) // 2
+    return np.array([np.convolve(row, kernel)[half : half + len(row)] for row in rows], np.float32)
+
+
+def moving_mean(rows: Array, half: int) -> Array:
+    return convolved(rows, np.full(2 * half + 1, 1 / (2 * half + 1)))
+
+
+def dilated(flags: Array, half: int) -> Array:
+    """Whether any flag within `half` places along its row is set."""
+    return moving_mean(flags, half) > 0
+
+
+def ringing(energy: Array) -> Array:
+    """The most that is left of any of the last eight frames, if a room's echo halves its power in each."""
+    left = energy.copy()
+    for lag in (1, 2, 4):
+        np.maximum(left[..., lag:], 0.5**lag * left[..., :-lag], out=left[..., lag:])
+    return left

@@ -22,7 +22,7 @@ def test_meets_its_floor_on_three_voices(method):
     mixture = by_matrix(sources)
     fit, stems = separated(method, mixture, 3)
     assert sir(sources, stems).mean() > FLOORS[method]
-    assert fit.converged and not fit.notes
+    assert fit.converged
     assert len(fit.cost) == fit.iterations and fit.cost[-1] < fit.cost[0]
     np.testing.assert_allclose(stems.sum(0), mixture[0], atol=1e-9)
 
@@ -32,7 +32,7 @@ def test_fewer_sources_than_mics_keep_their_level(method):
     fit, stems = separated(method, by_matrix(sources, mics=5, snr=40), 2)
     heard = np.linalg.lstsq(sources.T, by_matrix(sources, mics=5)[0])[0][:, None] * sources
     assert max(snr(heard, stems), snr(heard, stems[::-1])) > 25
-    assert not fit.notes
+    assert fit.converged
 
 
 def test_one_source(method):
@@ -47,15 +47,14 @@ def test_sixteen_sources_on_thirty_two_mics(method):
     assert sir(sources, separated(method, by_matrix(sources, mics=32), 16)[1]).min() > 15
 
 
-def test_says_when_there_are_fewer_sources_than_asked_for(method):
+def test_fewer_sources_than_asked_for_fill_the_loudest_stems(method):
     sources = voices(2)
-    fit, stems = separated(method, by_matrix(sources, mics=4, snr=40), 4)
-    assert "2 of the 4 stems" in fit.notes[0]
+    _, stems = separated(method, by_matrix(sources, mics=4, snr=40), 4)
     assert sir(sources, stems[np.argsort(-stems.std(1))[:2]]).min() > 25
 
 
 def test_a_brief_late_source_is_among_the_few_blocks_kept(method, monkeypatch):
-    monkeypatch.setattr(covariances, "MOST_BLOCKS", 1000)
+    monkeypatch.setattr(covariances, "MAX_BLOCKS", 1000)
     sources = voices(3, 60)
     sources[2, :-RATE] = 0
     assert sir(sources, separated(method, by_matrix(sources), 3)[1]).min() > 25

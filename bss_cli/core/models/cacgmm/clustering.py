@@ -1,6 +1,6 @@
-"""Blind masks: cluster the directions in each bin with a mixture of complex angular central Gaussians.
+"""Blind masks: cluster the directions in each bin with a cACGMM.
 
-Given only as many classes as sources, it often spends two on a loud talker, direct and reverberant, and none on a
+Given only as many classes as sources, EM often spends two on a loud talker, direct and reverberant, and none on a
 quiet one. So it starts with spare classes, and drops those that the likelihood misses least.
 """
 
@@ -9,75 +9,92 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array, power, unit_length
 from bss_cli.core.kernels.chunks import for_chunks
 from bss_cli.core.kernels.hermitian import outer
+from bss_cli.core.models.cacgmm.counting import SpareClassTest
 from bss_cli.core.models.cacgmm.em import densities, em_step, inverse_shapes
-from bss_cli.core.models.cacgmm.initialisation import tracked_masks
-from bss_cli.core.models.cacgmm.permutations import mended_order
+from bss_cli.core.models.cacgmm.initialisation import tracked_posteriors
+from bss_cli.core.models.cacgmm.permutations import align_permutations
 from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.smoothing import across_bins, band_mean
 
-DIMENSIONS = 4  # the strongest directions among the mics, or one a source; more of them overfit
-HARMONIC_BAND = 0.25  # share of the bins in which a voice's harmonics stand apart
+DIMENSIONS = 4  # the strongest directions among the mics, or one per source; more of them overfit
+HARMONIC_BAND = 0.25  # the share of the bins in which a voice's harmonics stand apart
+MAX_COUNTED = 6  # sources that sound at once
+LOADING, CROWDED_LOADING = 1e-3, 0.03  # many classes of many dimensions would overfit a bin's frames
+PLAIN = 0.15  # how far from doubt the test for a spare class must be to contradict the user
 
 
-def blind_masks(spectra: Array, sources: int, seed: int) -> Array:
-    """`(bins, sources, frames)`: the chance that each source owns each point."""
-    mics = spectra.shape[1]
-    spare = 1 if sources <= min(mics, 3) else 2
-    loading = 0.03 if min(sources, mics) > 3 else 1e-3  # many classes of many dimensions would overfit a bin's frames
-    directions = outer(unit_length(Basis.of(spectra, max(DIMENSIONS, sources)).whiten @ spectra))
-    mixture = _Mixture(directions, tracked_masks(spectra, sources + spare, loading, seed), loading)
-    mixture.settle()
+def blind_posteriors(spectra: Array, bin_hz: float, sources: int, seed: int) -> tuple[Array, int | None]:
+    """`(bins, sources, frames)`: the chance that each source owns each point. Also the count, if plainly another."""
+    spare = 1 if sources <= min(spectra.shape[1], 3) else 2
+    mixture, test = _Mixture(spectra, sources + spare, sources, seed), SpareClassTest(spectra, bin_hz)
     for _ in range(spare):
-        mixture.drop_least_missed(power(spectra).sum(1) ** 0.25)
-    mixture.settle()
-    return mixture.masks
+        more = test.excess(mixture.posteriors) < -PLAIN
+        mixture.drop_least_missed()
+    mixture.refine()
+    fewer = test.excess(mixture.posteriors) > PLAIN
+    return mixture.posteriors, None if more == fewer else sources + more - fewer
+
+
+def count_sources(spectra: Array, bin_hz: float, seed: int) -> int:
+    """Drops classes until none is spare."""
+    mixture, test = _Mixture(spectra, MAX_COUNTED, DIMENSIONS, seed), SpareClassTest(spectra, bin_hz)
+    for classes in range(MAX_COUNTED, 1, -1):
+        if test.excess(mixture.posteriors) < 0:
+            return classes
+        mixture.drop_least_missed()
+    return 1
 
 
 class _Mixture:
-    def __init__(self, directions: Array, masks: Array, loading: float) -> None:
-        self._directions, self._loading = directions, loading
-        self.masks, self._scatter = masks, masks @ directions.swapaxes(1, 2)
+    """A cACGMM in every bin, with classes that stand for the same source in all of them."""
 
-    def settle(self) -> None:
-        """Let the bins lean on each other, line them up again by their own evidence, and lean once more."""
+    def __init__(self, spectra: Array, classes: int, sources: int, seed: int) -> None:
+        self._loading = CROWDED_LOADING if min(sources, spectra.shape[1]) > 3 else LOADING
+        self._directions = outer(unit_length(Basis.of(spectra, max(DIMENSIONS, sources)).whiten @ spectra))
+        self._importance = power(spectra).sum(1) ** 0.25
+        self.posteriors = tracked_posteriors(spectra, classes, self._loading, seed)
+        self._shapes = self.posteriors @ self._directions.swapaxes(1, 2)
+        self.refine()
+
+    def refine(self) -> None:
+        """Run EM with priors from neighbouring bins, align permutations, and run EM again."""
         for _ in range(3):
-            self._improve(2, self._prior(8))
-        self._improve(1)
-        f, order = np.arange(len(self.masks))[:, None], mended_order(self.masks)
-        self.masks, self._scatter = self.masks[f, order], self._scatter[f, order]
+            self._run_em(2, self._prior(8))
+        self._run_em(1)
+        f, order = np.arange(len(self.posteriors))[:, None], align_permutations(self.posteriors)
+        self.posteriors, self._shapes = self.posteriors[f, order], self._shapes[f, order]
         for _ in range(2):
-            self._improve(1, self._prior(16))
+            self._run_em(1, self._prior(16))
 
-    def drop_least_missed(self, weights: Array) -> None:
-        prior, inverse = self._prior(8), inverse_shapes(self._scatter, self._loading)
+    def drop_least_missed(self) -> None:
+        """Remove the class whose loss lowers the likelihood least."""
+        prior, inverse = self._prior(8), inverse_shapes(self._shapes, self._loading)
         losses = np.empty(prior.shape[:2])
 
         def measure(chunk: slice) -> None:
             joint = densities(inverse[chunk], self._directions[chunk])[1] * prior[chunk]
             left = [1 - part / part.sum(1, keepdims=True) + 1e-6 for part in (joint, prior[chunk])]
-            losses[chunk] = (np.log(left[1] / left[0]) @ weights[chunk, :, None])[..., 0]
+            losses[chunk] = (np.log(left[1] / left[0]) @ self._importance[chunk, :, None])[..., 0]
 
         for_chunks(measure, prior)
         kept = np.arange(prior.shape[1]) != losses.sum(0).argmin()
-        self.masks, self._scatter = self.masks.compress(kept, 1), self._scatter.compress(kept, 1)
-        self._improve(3, self._prior(8))
+        self.posteriors, self._shapes = self.posteriors.compress(kept, 1), self._shapes.compress(kept, 1)
+        self._run_em(3, self._prior(8))
 
-    def _improve(self, steps: int, prior: Array | None = None) -> None:
-        """EM steps, each bin on its own."""
-
-        def improve(chunk: slice) -> None:
+    def _run_em(self, steps: int, prior: Array | None = None) -> None:
+        def run(chunk: slice) -> None:
             directions, weights = self._directions[chunk], 1 if prior is None else prior[chunk]
             for _ in range(steps):
-                masks, self._scatter[chunk] = em_step(self._scatter[chunk], directions, weights, self._loading)
-            self.masks[chunk] = masks
+                posteriors, self._shapes[chunk] = em_step(self._shapes[chunk], directions, weights, self._loading)
+            self.posteriors[chunk] = posteriors
 
-        for_chunks(improve, self.masks)
+        for_chunks(run, self.posteriors)
 
-    def _prior(self, parts: int) -> Array:
+    def _prior(self, bands: int) -> Array:
         """Who is active in the band around each point, and at the harmonics that a voice there would have."""
-        prior = band_mean(self.masks, len(self.masks) // parts)
+        prior = band_mean(self.posteriors, len(self.posteriors) // bands)
         f = np.arange(int(HARMONIC_BAND * len(prior)))
-        near = across_bins(self.masks, 0.8, slice(3 * len(f) + 1))
+        near = across_bins(self.posteriors, 0.8, slice(3 * len(f) + 1))
         prior[: len(f)] += (near[f // 2] + near[3 * f // 2] + near[2 * f] + near[3 * f]) / 4
         prior += 1e-3
         return prior

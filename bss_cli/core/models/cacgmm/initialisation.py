@@ -1,4 +1,4 @@
-"""First masks, from following the sources through the spectrum a few bins at a time.
+"""First posteriors, from following the sources through the spectrum a few bins at a time.
 
 One bin has too few frames to tell many sources apart, and bins that are clustered on their own must be lined up
 afterwards. Here each band starts from its neighbour's directions and from who was active there, so a class keeps its
@@ -19,10 +19,10 @@ DIMENSIONS = 8  # the strongest directions among the mics
 START = 0.15  # as a share of the bands
 STEPS = 4  # of EM, in each band
 MEMORY = 0.7  # of who was active, from one band to the next
-LEAST_PRIOR = 0.02
+MIN_PRIOR = 0.02
 
 
-def tracked_masks(spectra: Array, classes: int, loading: float, seed: int) -> Array:
+def tracked_posteriors(spectra: Array, classes: int, loading: float, seed: int) -> Array:
     """`(bins, classes, frames)`. The way up finds the sources; the way down gives every band the benefit of that."""
     bins, mics, frames = spectra.shape
     width = min(WIDTH, bins // 2)
@@ -34,17 +34,17 @@ def tracked_masks(spectra: Array, classes: int, loading: float, seed: int) -> Ar
     halves = slice(width * frames), slice(width * frames, None)
 
     first = int(START * bands)
-    masks = np.empty((bands, classes, width * frames), np.float32)
+    posteriors = np.empty((bands, classes, width * frames), np.float32)
     activity = np.random.default_rng(seed).dirichlet([0.3] * classes, frames).T.astype(np.float32)
-    masks[first] = np.tile(activity, width)
+    posteriors[first] = np.tile(activity, width)
     for known, new in pairwise([*range(first, bands), *range(bands - 2, -1, -1)]):
         directions, upward = outer(pairs[min(known, new), None])[0], new > known
-        scatter = masks[known] @ directions[:, halves[not upward]].T
-        prior = np.tile(activity + LEAST_PRIOR, 2 * width)
+        shapes = posteriors[known] @ directions[:, halves[not upward]].T
+        prior = np.tile(activity + MIN_PRIOR, 2 * width)
         for _ in range(STEPS):
-            both, scatter = em_step(scatter, directions, prior, loading)
-        masks[new] = both[:, halves[upward]]
-        activity = MEMORY * activity + (1 - MEMORY) * masks[new].reshape(classes, width, frames).mean(1)
+            both, shapes = em_step(shapes, directions, prior, loading)
+        posteriors[new] = both[:, halves[upward]]
+        activity = MEMORY * activity + (1 - MEMORY) * posteriors[new].reshape(classes, width, frames).mean(1)
 
-    by_bin = masks.reshape(bands, classes, width, frames).swapaxes(1, 2).reshape(-1, classes, frames)
+    by_bin = posteriors.reshape(bands, classes, width, frames).swapaxes(1, 2).reshape(-1, classes, frames)
     return np.pad(by_bin, ((0, bins - len(by_bin)), (0, 0), (0, 0)), "edge")

@@ -1,4 +1,4 @@
-"""The permutation problem: which class in one bin is which in the next, judged by when each is active."""
+"""Permutation alignment: which class in one bin is which in the next, judged by when each is active."""
 
 import numpy as np
 
@@ -9,16 +9,19 @@ LINKS = 32  # bands in the chain
 MEMORY = 0.6  # the weight of each band in the chain, against the next one up
 
 
-def mended_order(masks: Array) -> Array:
-    """`(bins, classes)`: mends an order that is roughly right, both in single bins and in whole bands."""
-    activity, f = _activity(masks), np.arange(len(masks))[:, None]
-    order = _against_neighbours(activity, activity, len(masks) // 32)
+def align_permutations(posteriors: Array) -> Array:
+    """Align classes across frequency by correlating posteriors `(bins, classes, frames)` that are roughly aligned.
+
+    Returns each bin's order of classes. It corrects single bins, and whole bands.
+    """
+    activity, f = _activity(posteriors), np.arange(len(posteriors))[:, None]
+    order = _against_neighbours(activity, activity, len(posteriors) // 32)
     order = order[f, _chained(activity[f, order])]
-    return _against_neighbours(activity, activity[f, order], len(masks) // 64)
+    return _against_neighbours(activity, activity[f, order], len(posteriors) // 64)
 
 
 def best_order(similarity: Array) -> Array:
-    """For each `(classes, places)` matrix, the class for each place: greedily, then mended by swapping pairs."""
+    """For each `(classes, places)` matrix, the class for each place: greedy, and then improved by swapping pairs."""
     bins, count, _ = similarity.shape
     f, left = np.arange(bins), similarity.copy()
     order = np.empty((bins, count), int)
@@ -35,7 +38,7 @@ def best_order(similarity: Array) -> Array:
 
 
 def _against_neighbours(activity: Array, lined_up: Array, half: int) -> Array:
-    """Against the other bins within `half`, and those an octave above and below."""
+    """The best order against the other bins within `half`, and those an octave above and below."""
     f, half = np.arange(len(activity)), max(half, 2)
     near = band_mean(lined_up, half) * (1.45 * half) - lined_up
     near += (lined_up[np.minimum(2 * f, f[-1])] + lined_up[f // 2]) / 2
@@ -43,7 +46,7 @@ def _against_neighbours(activity: Array, lined_up: Array, half: int) -> Array:
 
 
 def _chained(activity: Array) -> Array:
-    """Each band against those just under it.
+    """The best order of each band against those just under it.
 
     Vowels and fricatives take turns, so two talkers can swap above some frequency.
     No single bin can undo that, since its neighbours agree with it.
@@ -57,8 +60,8 @@ def _chained(activity: Array) -> Array:
     return np.repeat(orders, np.diff(edges), 0)
 
 
-def _activity(masks: Array) -> Array:
-    return _unit(masks - masks.mean(2, keepdims=True))
+def _activity(posteriors: Array) -> Array:
+    return _unit(posteriors - posteriors.mean(2, keepdims=True))
 
 
 def _unit(rows: Array) -> Array:

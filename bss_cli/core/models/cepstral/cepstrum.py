@@ -15,14 +15,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.signal.recording import Recording, require_finite
 from bss_cli.errors import InputError
-from bss_cli.options.paper_methods import MOST_COEFFICIENTS
+from bss_cli.options.paper_methods import MAX_COEFFICIENTS
 
 SHIPPED = "speech_statistics.npz"
 SHIPPED_RATES = (8000, 16000)
 WINDOW = 256  # samples of clean speech behind one cepstrum
 FLOOR = 1e-5  # on its spectrum, under the talker's mean power
 PERCENTILES = (10, 70)  # that bound each coefficient
-MIN_FRAMES, MAX_FRAMES = 2 * MOST_COEFFICIENTS, 20_000
+MIN_FRAMES, MAX_FRAMES = 2 * MAX_COEFFICIENTS, 20_000
 
 
 class Statistics(NamedTuple):
@@ -68,7 +68,7 @@ def trained(speech: Sequence[Recording], rate: int) -> Statistics:
     if len(cepstra) < MIN_FRAMES:
         needed = (MIN_FRAMES + 4) * WINDOW / 4 / rate
         raise InputError(f"the speech to train on is silent or too short: training needs {needed:.1f} s of sound")
-    covariance = np.cov(cepstra.T) + 1e-6 * np.eye(MOST_COEFFICIENTS)
+    covariance = np.cov(cepstra.T) + 1e-6 * np.eye(MAX_COEFFICIENTS)
     return Statistics(cepstra.mean(0), covariance, *np.percentile(cepstra, PERCENTILES, axis=0))
 
 
@@ -84,4 +84,4 @@ def _cepstra(clip: Recording, rate: int, hop: int) -> Array:
             spectra.append(np.abs(np.fft.rfft((frames - frames.mean()) * window, 2 * size)[:, : WINDOW + 1]) ** 2)
     power = np.concatenate(spectra)
     level = power.mean() if len(power) else 1
-    return np.fft.irfft(np.log(power / level + FLOOR) / 2)[:, :MOST_COEFFICIENTS].copy()
+    return np.fft.irfft(np.log(power / level + FLOOR) / 2)[:, :MAX_COEFFICIENTS].copy()

@@ -1,29 +1,58 @@
-"""Linear cancelling in each bin: take from each track what it shares with another, judged where it is itself quiet."""
+"""Linear cancelling in each bin: take from each track what it shares with another, judged where it is itself quiet.
+
+R. Scheibler and N. Ono, "Fast and stable blind source separation with rank-1 updates", ICASSP 2020, which introduces
+iterative source steering (ISS). Spectra and variances are `(bins, tracks, frames)`.
+"""
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, power
+from bss_cli.core.kernels.arrays import TINY, Array, power
 from bss_cli.core.kernels.chunks import for_chunks
 from bss_cli.core.signal.smoothing import across_bins, band_mean
 
 PRIOR = 2  # the inverse variance of a filter between levelled tracks, which keeps it at zero where nothing is heard
-LOCAL_VARIANCE, MOST_LOCAL_VARIANCE = 50, 0.2  # of a local filter: in times the leak that is left, and at most
+MIN_VARIANCE = 1e-12
+LOCAL_VARIANCE, MAX_LOCAL_VARIANCE = 50, 0.2  # of a local filter: in times the leak that is left, and at most
 
 
-def steer(y: Array, demixing: Array, variance: Array, gains: Array, *, first: bool) -> None:
-    """One sweep of iterative source steering (Scheibler and Ono, 2020), on `y = demixing @ x`, both in place.
+def loudest_track(energy: Array, gains: Array, near: int, wide: int) -> tuple[Array, Array]:
+    """A start for ISS: each talker's variances, and their share of each point.
 
-    `gains` level the tracks. The `first` sweep skips a leak that is louder than its cause: it is the other way round.
+    A point goes mostly to the track that is loudest in the `near` bins to each side, and in the `wide` ones.
+    `gains` level the tracks.
     """
+    local, broad = (band_mean(energy, half) * gains[:, None] for half in (near, wide))
+    shares = local / (local.max(1, keepdims=True) + TINY) * (broad / (broad.max(1, keepdims=True) + TINY))
+    shares *= shares * shares
+    shares /= shares.sum(1, keepdims=True) + TINY
+    variance = (shares + 0.01) * local.sum(1, keepdims=True) / gains[:, None]
+    return variance + 1e-3 * variance.mean(2, keepdims=True) + MIN_VARIANCE, shares
+
+
+def band_variance(y: Array, half: int) -> Array:
+    """The source model: each bin keeps its own mean power, and takes its course over time from the bins around it."""
+    energy = power(y)
+    mean = energy.mean(2, keepdims=True) + MIN_VARIANCE
+    return (band_mean(energy / mean, half) + 1e-3) * mean
+
+
+def iss_sweep(y: Array, demixing: Array, variance: Array, gains: Array, shares: Array | None = None) -> None:
+    """y_k <- y_k - y_j sum_t(y_k y_j* / v_k) / sum_t(|y_j|^2 / v_k), for each j. `y = demixing @ x` change in place.
+
+    In the first sweep a track still holds bleed, and cancelling that from its own talker's track would silence them.
+    So given the talkers' `shares`, a leak is learnt only where its talker sounds, the busiest talker goes first, and a
+    leak that is louder than its cause is skipped.
+    """
+    order = range(y.shape[1]) if shares is None else np.argsort(-shares.mean((0, 2)))
 
     def sweep(chunk: slice) -> None:
         outputs, rows, weights = y[chunk], demixing[chunk], 1 / variance[chunk]
-        for j in range(y.shape[1]):
-            source = outputs[:, j, None]
-            leak = (outputs * weights) @ source.conj().swapaxes(1, 2)
-            louder = (gains / gains[j])[:, None]
-            leak /= weights @ power(source).swapaxes(1, 2) + PRIOR * louder
-            if first:
+        for j in order:
+            source, louder = outputs[:, j, None], (gains / gains[j])[:, None]
+            own = source.conj() if shares is None else source.conj() * shares[chunk, j, None]
+            leak = (outputs * weights) @ own.swapaxes(1, 2)
+            leak /= weights @ np.ascontiguousarray((own * source).real).swapaxes(1, 2) + PRIOR * louder
+            if shares is not None:
                 leak *= power(leak) * louder <= 1
             leak[:, j] = 0
             outputs -= leak * source
@@ -32,13 +61,19 @@ def steer(y: Array, demixing: Array, variance: Array, gains: Array, *, first: bo
     for_chunks(sweep, y)
 
 
-def shrunk(demixing: Array, heard: Array, variance: Array, half: int) -> Array:
+def shrunk(demixing: Array, energy: Array, variance: Array, half: int) -> Array:
     """Each filter scaled down by how much of it is estimation noise, judged against the band around it."""
     own = np.einsum("fkk->fk", demixing)[..., None]
-    relative, noise = demixing / own, 2 / ((1 / variance) @ heard.swapaxes(1, 2) + 1e-6) / power(own)
+    relative, noise = demixing / own, 2 / ((1 / variance) @ energy.swapaxes(1, 2) + 1e-6) / power(own)
     expected = np.maximum(band_mean(power(relative) / noise - 1, half) / band_mean(1 / noise, half), 0)
-    kept = np.maximum(expected / (expected + noise), np.eye(own.shape[1], dtype=np.float32))
-    return relative * kept
+    return relative * np.maximum(expected / (expected + noise), np.eye(own.shape[1], dtype=np.float32))
+
+
+def project_back(demixing: Array) -> tuple[Array, Array]:
+    """The demixing that gives each talker as their own mic hears them, and the filters from there to the other mics."""
+    mixing = np.linalg.inv(demixing)
+    own = np.einsum("fkk->fk", mixing)[..., None]
+    return demixing * own, mixing / own.swapaxes(1, 2) * (1 - np.eye(own.shape[1], dtype=np.float32))
 
 
 def cancel_locally(y: Array, sources: Array, reach: int, left: Array) -> None:
@@ -48,8 +83,8 @@ def cancel_locally(y: Array, sources: Array, reach: int, left: Array) -> None:
     """
     apart = np.abs(np.subtract.outer(*[np.arange(y.shape[2], dtype=np.float32)] * 2))
     memory = np.maximum(1 - apart / (reach + 1), 0) * (apart > 0)  # a frame that fitted itself would cancel its talker
-    heard, prior = power(sources), 1 / np.clip(LOCAL_VARIANCE * left, 1e-12, MOST_LOCAL_VARIANCE)
-    variance = across_bins(heard + 0.1 * power(y), 1) + 1e-12
+    energy, prior = power(sources), 1 / np.clip(LOCAL_VARIANCE * left, MIN_VARIANCE, MAX_LOCAL_VARIANCE)
+    variance = across_bins(energy + 0.1 * power(y), 1) + MIN_VARIANCE
 
     def sweep(chunk: slice) -> None:
         outputs, weights = y[chunk], 1 / variance[chunk]
@@ -57,7 +92,7 @@ def cancel_locally(y: Array, sources: Array, reach: int, left: Array) -> None:
         for j in range(y.shape[1]):
             source = sources[chunk, j, None]
             shared = (weighted * source.conj()).reshape(-1, len(memory)) @ memory
-            evidence = (weights * heard[chunk, j, None]).reshape(-1, len(memory)) @ memory
+            evidence = (weights * energy[chunk, j, None]).reshape(-1, len(memory)) @ memory
             leak = (shared * (1 / (evidence + prior[chunk, :, j].reshape(-1, 1)))).reshape(outputs.shape)
             leak[:, j] = 0
             outputs -= leak * source

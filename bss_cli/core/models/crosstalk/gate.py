@@ -6,14 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, percentile, power
+from bss_cli.core.kernels.arrays import TINY, Array, percentile, power
 from bss_cli.core.kernels.chunks import for_chunks
-from bss_cli.core.models.local_gaussian.variances import VOICE_HZ
+from bss_cli.core.signal.levels import VOICE_HZ
 from bss_cli.core.signal.recording import Window
-from bss_cli.core.signal.smoothing import across_frames, band_mean
+from bss_cli.core.signal.smoothing import across_frames, band_mean, ringing
 from bss_cli.core.signal.stft import Stft
 
-DECAY = 0.5  # of an echo's power, a frame
 TYPICAL = 10  # a leak is at most this many times its low percentile; what is louder is the track's own talker
 STRICTNESS = 6
 ALIKE = 0.6  # the correlation of two spectrograms at which the one is surely the other's leak
@@ -29,23 +28,23 @@ class Gate:
     def fit(cls, tracks: Window) -> Self:
         """Measures each leak in the frames where the one track leads and the other is at its quietest."""
         stft = Stft.lasting(64, tracks.rate, overlap=2)
-        heard = power(stft.spectra(tracks))
-        ringing = _ringing(heard)
-        energy, rung = heard.sum(0), ringing.sum(0) + 1e-20
-        leading = (energy == energy.max(0)) & (energy > 0.05 * percentile(energy, 90)[:, None])
-        alone = np.zeros((tracks.channels, *energy.shape), np.float32)
+        energy = power(stft.spectra(tracks))
+        echoing = ringing(energy)
+        total, rung = energy.sum(0), echoing.sum(0) + TINY
+        leading = (total == total.max(0)) & (total > 0.05 * percentile(total, 90)[:, None])
+        alone = np.zeros((tracks.channels, *total.shape), np.float32)
         for k, j in permutations(range(tracks.channels), 2):
             if leading[j].any():
-                ratio = energy[k] / rung[j]
+                ratio = total[k] / rung[j]
                 alone[k, j] = leading[j] & (ratio <= TYPICAL * percentile(ratio[leading[j]], 30))
-        leaked = heard.swapaxes(0, 1) @ alone.swapaxes(1, 2)
-        caused = ringing.swapaxes(0, 1) @ alone.transpose(1, 2, 0)
-        leak = band_mean(leaked.swapaxes(0, 1) / (caused.transpose(1, 2, 0) + 1e-20), 4)
+        leaked = energy.swapaxes(0, 1) @ alone.swapaxes(1, 2)
+        caused = echoing.swapaxes(0, 1) @ alone.transpose(1, 2, 0)
+        leak = band_mean(leaked.swapaxes(0, 1) / (caused.transpose(1, 2, 0) + TINY), 4)
         voice = stft.bin_at(VOICE_HZ, tracks.rate)
         for k, j in np.argwhere(alone.any(2)):
             frames = alone[k, j] > 0
-            depth = float(energy[k].mean() / (energy[k, frames].mean() + 1e-20))
-            leak[:, k, j] *= _trust(heard[:voice, k, frames], ringing[:voice, j, frames], depth)
+            depth = float(total[k].mean() / (total[k, frames].mean() + TINY))
+            leak[:, k, j] *= _trust(energy[:voice, k, frames], echoing[:voice, j, frames], depth)
         return cls(stft, leak)
 
     def leak_at(self, stft: Stft, bins: int) -> Array:
@@ -62,8 +61,8 @@ class Gate:
         own, leaked = np.empty((2, *spectra.shape), np.float32)
 
         def measure(chunk: slice) -> None:
-            heard = power(spectra[chunk])
-            own[chunk], leaked[chunk] = across_frames(heard, 0.2) + 1e-20, self.leak[chunk] @ _ringing(heard)
+            energy = power(spectra[chunk])
+            own[chunk], leaked[chunk] = across_frames(energy, 0.2) + TINY, self.leak[chunk] @ ringing(energy)
 
         for_chunks(measure, spectra)
         # A track that holds little more than the leak, over the whole voice band, has no talker at that moment.
@@ -83,17 +82,9 @@ def _trust(quiet: Array, leading: Array, depth: float) -> float:
 
     A leak shares the fine pattern of the `leading` track, and lies far under its own track's mean, by `depth`.
     """
-    patterns = np.log(np.array([quiet, leading], float) + 1e-20)
+    patterns = np.log(np.array([quiet, leading], float) + TINY)
     patterns -= patterns.mean(1, keepdims=True)
     patterns -= patterns.mean(2, keepdims=True)
     (own, shared), (_, other) = np.einsum("aft,bft->ab", patterns, patterns)
-    correlation = max(shared, 0) / np.sqrt(own * other + 1e-20)
+    correlation = max(shared, 0) / np.sqrt(own * other + TINY)
     return float(min((correlation / ALIKE) ** 12 * depth**2, 1))
-
-
-def _ringing(heard: Array) -> Array:
-    """The most that is left of any of the last eight frames, as a room's echo dies."""
-    ringing = heard.copy()
-    for lag in (1, 2, 4):
-        np.maximum(ringing[..., lag:], DECAY**lag * ringing[..., :-lag], out=ringing[..., lag:])
-    return ringing

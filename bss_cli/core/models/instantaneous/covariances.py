@@ -10,8 +10,8 @@ from bss_cli.core.models.instantaneous.whitening import Whitening
 from bss_cli.core.models.interface import Problem
 from bss_cli.core.runtime.threads import in_order
 
-MOST_BLOCKS = 1 << 16
-MOST_VALUES = 1 << 22
+MAX_BLOCKS = 1 << 16
+MAX_VALUES = 1 << 22
 READING = 0.8  # share of a matrix method's time, on a recording long enough to show progress
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over (0, 1)
 
@@ -26,7 +26,7 @@ def sampled_blocks(
     This is priority sampling: a block's chance goes with 1 + its power. Whitening gives every source the same
     total power, so one that sounds for a moment has as large a share as one that never stops. Silence has none.
     """
-    recording, limit = problem.centred, min(MOST_BLOCKS, MOST_VALUES // problem.sources**2)
+    recording, limit = problem.centred, min(MAX_BLOCKS, MAX_VALUES // problem.sources**2)
     frames = -(-recording.samples // hop)
 
     def read(span: tuple[int, int]) -> tuple[Array, Array, Array]:

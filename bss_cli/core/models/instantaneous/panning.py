@@ -5,33 +5,49 @@ An angle is in radians, with gains (cos, sin). A source and its negative are the
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import TINY, Array
 from bss_cli.core.kernels.hermitian import ROOT_2, outer
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.smoothing import across_bins, across_frames
 from bss_cli.core.signal.stft import Stft
+from bss_cli.options.limits import MAX_SOURCES
 
 STEPS = 720
 ALONE = 0.995  # how nearly real and of rank 1 a lone source's local covariance is
-PLAIN = 0.04  # a peak with this share of the tallest one's prominence is a source
+PLAIN = 0.04  # a peak with this share of the tallest one's prominence may be a source
+NEAR = 8  # steps to each side of a peak that are its own
+AUDIBLE, MIN_FRAMES = 0.03, 8  # a source alone holds this share of a frame's power, in so many frames
 
 
-def pan_peaks(recording: Recording, count: int) -> tuple[Array, int]:
-    """Up to `count` of the commonest angles, most prominent first, and how many peaks are plainly sources."""
+def pan_peaks(recording: Recording) -> tuple[Array, int]:
+    """The commonest angles, with the sources first and the most prominent first, and how many are sources."""
     stft = Stft.lasting(64, recording.rate, overlap=2)
     spectra = stft.analyse(recording, bins=stft.bin_at(8000, recording.rate))
     left, right, cross, _ = across_frames(across_bins(outer(spectra), 0.7), 0.25).swapaxes(0, 1)
     level, difference, cross = left + right, left - right, ROOT_2 * cross
-    purity = np.sqrt(difference * difference + cross * cross) / (level + 1e-20)
+    purity = np.sqrt(difference * difference + cross * cross) / (level + TINY)
     alone = purity > ALONE
     steps = np.arctan2(cross[alone], difference[alone]) * (STEPS / 2 / np.pi)
     weights = level[alone] ** 0.25 / (1 - np.minimum(purity[alone], 1) + 5e-4)
     histogram = np.bincount(np.round(steps).astype(int) % STEPS, weights, STEPS)
     votes = np.convolve(np.pad(histogram, 4, "wrap"), np.hanning(9), "valid")
     prominence = _prominences(votes)
-    peaks = np.argsort(-prominence, kind="stable")[: max(np.count_nonzero(prominence), 1)]
-    angles = [_centre(peak, steps, weights) * np.pi / STEPS for peak in peaks[:count]]
-    return np.array(angles), int(np.sum(prominence > PLAIN * prominence.max()))
+    peaks = np.argsort(-prominence, kind="stable")[: np.clip(np.count_nonzero(prominence), 1, 2 * MAX_SOURCES)]
+    frames, shares = np.nonzero(alone)[1], (level / (level.sum(0) + TINY))[alone]
+
+    def is_source(peak: int) -> bool:
+        """A bump on a mic or a codec's rounding makes a peak too, but is brief or faint."""
+        near = np.abs(_apart(steps, peak)) < NEAR
+        heard = np.sum(np.bincount(frames[near], shares[near]) > AUDIBLE)
+        return bool(prominence[peak] > PLAIN * prominence.max() and heard >= min(MIN_FRAMES, level.shape[1] / 5))
+
+    plain = np.array([is_source(peak) for peak in peaks])
+    peaks = np.concatenate([peaks[plain], peaks[~plain]])[:MAX_SOURCES]
+    return np.array([_centre(peak, steps, weights) * np.pi / STEPS for peak in peaks]), int(plain.sum())
+
+
+def _apart(steps: Array, peak: int) -> Array:
+    return (steps - float(peak) + STEPS / 2) % STEPS - STEPS / 2
 
 
 def _prominences(votes: Array) -> Array:
@@ -46,6 +62,6 @@ def _prominences(votes: Array) -> Array:
 
 def _centre(peak: int, steps: Array, weights: Array) -> float:
     """The mean of the votes near a peak, which is finer than the histogram."""
-    apart = (steps - float(peak) + STEPS / 2) % STEPS - STEPS / 2
+    apart = _apart(steps, peak)
     near = weights * np.maximum(1 - np.abs(apart) / 4, 0)
-    return float(peak + near @ apart / (near.sum() + 1e-20))
+    return float(peak + near @ apart / (near.sum() + TINY))

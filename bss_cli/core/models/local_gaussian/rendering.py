@@ -1,74 +1,119 @@
-"""The model that the blind Wiener methods return."""
+"""From SCMs to stems: infer the variances in each block of the recording, and apply the Wiener filter."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.kernels.chunks import for_chunks, transformed
-from bss_cli.core.models.interface import Model, Problem, Render
-from bss_cli.core.models.local_gaussian.variances import Smoothing, inferred_shares, steady_masks
-from bss_cli.core.models.local_gaussian.wiener import ImageFilter, image_filter, masks
+from bss_cli.core.kernels.chunks import for_chunks
+from bss_cli.core.kernels.products import product
+from bss_cli.core.models.interface import Model, Problem, Render, Stem
+from bss_cli.core.models.local_gaussian.background import noise_odds
+from bss_cli.core.models.local_gaussian.equations import ratio_masks
+from bss_cli.core.models.local_gaussian.estimation import dc_offset_weights, filtered_images, inferred_variances
+from bss_cli.core.models.local_gaussian.variances import Guide, Smoothing
 from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.stft import Stft
 
 
 @dataclass(frozen=True)
-class Directions:
-    """Where each source's sound comes from, in each of the lowest bins."""
+class Scms:
+    """The SCMs of some of the stems in the lowest bins, in a basis of the directions that they come from."""
 
-    stft: Stft
+    stems: Sequence[int]
     basis: Basis
-    spatial: Array  # (bins, sources, dimensions**2): packed covariances in that basis
+    scm: Array  # (bins, stems, dimensions**2)
+    noise_power: Array | None = None  # (bins,) in that basis, if the last of the stems is noise
+
+    def guide(self, x: Array, activity: Array | None = None) -> Guide | None:
+        """For spectra in the basis."""
+        if activity is None and self.noise_power is None:
+            return None
+        return Guide(activity, None if self.noise_power is None else noise_odds(x, self.noise_power))
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Frames that share their SCMs."""
+
+    frames: range
+    scms: Scms
+    activity: Array | None = None  # (stems, frames), from 0 to 1, if it is known
+
+
+class SpatialModel(Protocol):
+    """Where each stem's sound comes from, at each time."""
+
+    @property
+    def overall(self) -> Scms:
+        """For all the stems, in the lowest bin at least."""
+
+    def segments(self, frames: range, margin: int) -> Iterator[Segment]:
+        """They cover the frames. Whatever lies within `margin` frames of those must not depend on the range."""
+
+
+@dataclass(frozen=True)
+class StillSources:
+    overall: Scms
+    frames: int  # in the recording
+
+    def segments(self, frames: range, margin: int) -> Iterator[Segment]:
+        yield Segment(range(max(frames.start - margin, 0), min(frames.stop + margin, self.frames)), self.overall)
 
 
 class WienerModel(Model):
-    """Fixed directions. The variances are found anew in each block, in so many `steps`."""
+    """The variances are inferred anew in each block, in so many `steps`."""
 
-    def __init__(self, problem: Problem, directions: Directions, smoothing: Smoothing, steps: int, power: Array):
-        self._problem, self._smoothing, self._steps, self.power = problem, smoothing, steps, power
-        self._stft, self._basis, self._spatial = directions.stft, directions.basis, directions.spatial
-        self._offsets = np.outer(steady_masks(self._basis.whiten[0] @ problem.offset, self._spatial[0]), problem.offset)
-        self.block = self._stft.block(problem.centred.channels + problem.sources, margin=smoothing.reach(steps))
+    def __init__(
+        self, problem: Problem, stft: Stft, spatial: SpatialModel, smoothing: Smoothing, steps: int, power: Array
+    ) -> None:
+        self._problem, self._stft, self._spatial = problem, stft, spatial
+        self._smoothing, self._steps, self.power = smoothing, steps, power
+        overall = spatial.overall
+        self.stems = [Stem()] * (len(power) - 1) + [Stem("source" if overall.noise_power is None else "noise")]
+        self.block = stft.block(problem.centred.channels + len(power), margin=smoothing.reach(steps))
+        # In the spectra a DC offset would swamp the lowest bins, so it is shared out apart from them.
+        weights = dc_offset_weights(overall.basis.whiten[0] @ problem.offset, overall.scm[0])
+        self._offsets = np.outer(weights, problem.offset)
 
     def renderer(self, pickup: Array) -> Render:
-        pickup = pickup.astype(np.float32)
-        return partial(self._stems, pickup, image_filter(self._spatial, pickup @ self._basis.colour[:, None]))
+        return partial(self._render, pickup.astype(np.float32))
 
-    def _stems(self, pickup: Array, images: ImageFilter, start: int, stop: int) -> Array:
-        frames = self._stft.covering(start, stop)
-        wider, wanted = self._stft.around(frames, self._smoothing.reach(self._steps), self._problem.centred)
-        spectra, sounding = self._problem.heard(self._stft, wider, start, stop)
-        spectra = self._separated(spectra, wanted, pickup, images)
-        audio = self._stft.synthesise(spectra.reshape(len(spectra), -1, len(frames)), frames, start, stop)
+    def _render(self, pickup: Array, start: int, stop: int) -> Array:
+        stft, frames = self._stft, self._stft.covering(start, stop)
+        spectra = np.zeros((*pickup.shape[:2], len(frames), stft.bins), np.complex64).transpose(3, 0, 1, 2)
+        for segment in self._spatial.segments(frames, self._smoothing.reach(self._steps)):
+            first, last = max(frames.start, segment.frames.start), min(frames.stop, segment.frames.stop)
+            wanted = slice(first - segment.frames.start, last - segment.frames.start)
+            self._separate(segment, wanted, pickup, spectra[..., first - frames.start : last - frames.start])
+        audio = stft.synthesise(spectra.reshape(stft.bins, -1, len(frames)), frames, start, stop)
+        sounding = self._problem.centred.read(start, stop).any(0)
         for signal, offset in zip(audio, (pickup @ self._offsets[..., None]).astype(np.float32).flat, strict=True):
             signal += offset * sounding
         return audio.reshape(*pickup.shape[:2], -1)
 
-    def _separated(self, spectra: Array, wanted: slice, pickup: Array, images: ImageFilter) -> Array:
-        """`(bins, sources, outputs, frames)`. What the model leaves is shared out, so images sum to the mixture."""
-        within, over = np.split(spectra, [len(self._spatial)])
-        white, unspanned = self._divided(within)
-        shares = inferred_shares(white, self._spatial, self._smoothing, self._steps)[..., wanted]
-        fitted, _, count = shares.shape
-        stems = np.empty((*pickup.shape[:2], count, self._stft.bins), np.complex64).transpose(3, 0, 1, 2)
+    def _separate(self, segment: Segment, wanted: slice, pickup: Array, out: Array) -> None:
+        """Writes the `wanted` frames to `out`, `(bins, stems, outputs, frames)`.
 
-        def separate(chunk: slice) -> None:
-            heard = images(chunk, white[chunk, :, wanted], shares[chunk])
-            if unspanned is not None:
-                heard += masks(shares[chunk]) * (pickup @ unspanned[chunk, None, :, wanted])
-            stems[chunk] = heard
+        What the SCMs do not cover, in weak directions or in the top bins, is shared out by the variances. So the
+        images sum to the mixture.
+        """
+        scms, basis = segment.scms, segment.scms.basis
+        x, top = np.split(self._stft.analyse(self._problem.centred, segment.frames), [len(scms.scm)])
+        white = product(basis.whiten, x)
+        guide = scms.guide(white, segment.activity)
+        v = inferred_variances(white, scms.scm, self._smoothing, self._steps, guide)[..., wanted]
+        x, white, pickup = x[..., wanted], white[..., wanted], pickup[scms.stems]
 
-        for_chunks(separate, shares, weight=4)
-        if len(over):
-            stems[fitted:] = masks(shares[fitted // 2 :]).mean(0) * (pickup @ over[:, None, :, wanted])
-        return stems
+        def separate(f: slice) -> None:
+            images = filtered_images(white[f], scms.scm[f], v[f], pickup @ basis.colour[f, None])
+            if white.shape[1] < x.shape[1]:
+                images += ratio_masks(v[f]) * (pickup @ (x[f] - basis.colour[f] @ white[f])[:, None])
+            out[f, scms.stems] = images
 
-    def _divided(self, spectra: Array) -> tuple[Array, Array | None]:
-        """The spectra in the basis, and what it leaves of them if it has fewer dimensions. `spectra` is overwritten."""
-        white = transformed(self._basis.whiten, spectra)
-        if white is spectra:
-            return white, None
-        spectra -= self._basis.colour @ white
-        return white, spectra
+        for_chunks(separate, v, weight=4)
+        if len(top):
+            out[len(x) :, scms.stems] = ratio_masks(v[len(v) // 2 :]).mean(0) * (pickup @ top[:, None, :, wanted])

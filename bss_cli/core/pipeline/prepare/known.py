@@ -10,13 +10,13 @@ from bss_cli.core.models.interface import Problem
 from bss_cli.core.pipeline.prepare.survey import Survey
 from bss_cli.core.signal.recording import Recording, require_finite
 from bss_cli.errors import InputError
-from bss_cli.options.limits import MAX_SOURCES
+from bss_cli.options.limits import MAX_SOURCES, over_limit
 
 
 @dataclass(frozen=True)
 class Known:
     filters: Array  # (mics, sources, taps), at the recording's rate
-    true_sources: Recording | None = None  # a channel a source
+    true_sources: Recording | None = None  # one channel per source
     training: Sequence[Recording] = ()
 
 
@@ -33,7 +33,7 @@ class _Scaled(Recording):
 
 def known_problem(problem: Problem, known: Known, found: Survey, asked: int | None) -> tuple[Problem, Array]:
     """The problem with its filters, and the level of a source that has unit power in it."""
-    _check(known, problem.recording, len(found.offset), asked)
+    _check(known, problem.recording, found.channels, asked)
     filters = known.filters[found.usable] / found.levels[:, None, None]
     energy = np.sum(filters**2, -1).mean(0)
     if not energy.all():
@@ -51,7 +51,7 @@ def _check(known: Known, recording: Recording, channels: int, asked: int | None)
     if mics != channels:
         raise InputError(f"the filters are for {mics} mics, but the recording has {channels} channels")
     if sources > MAX_SOURCES:
-        raise InputError(f"{sources} filters is over the limit of {MAX_SOURCES} sources")
+        raise InputError(over_limit(f"{sources} filters", f"{MAX_SOURCES} sources"))
     if asked not in (None, sources):
         raise InputError(f"--sources is {asked}, but there are filters for {sources}")
     if not np.isfinite(known.filters).all():

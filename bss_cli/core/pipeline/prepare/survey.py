@@ -1,110 +1,124 @@
 """One pass over a recording that finds what is awkward in it, and the clean view that methods get."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.pipeline.prepare.dual_mono import is_copy
 from bss_cli.core.runtime.progress import Progress, no_progress
-from bss_cli.core.runtime.threads import in_order
-from bss_cli.core.signal.recording import Recording, require_finite
+from bss_cli.core.signal.moments import moments
+from bss_cli.core.signal.recording import Recording
 from bss_cli.errors import InputError
-from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MIN_SECONDS
+from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MIN_SECONDS, over_limit
 
-DEAD = 1e-6  # power under the loudest channel's; mics 40 dB apart stay well clear of it
-SAME = 1e-6  # power left of a channel once a copy of another is taken out
+DEAD = 1e-6  # a channel's power over the loudest one's; mics 40 dB apart stay well clear of it
 
 
 @dataclass(frozen=True)
 class Survey:
-    usable: list[int]  # channels that are neither dead nor a copy
-    live: list[int]  # those and the copies
+    """Channels are numbered as in the recording, from 0."""
+
+    chosen: list[int]  # the channels that the user wants used
+    originals: dict[int, int]  # for each live one, the channel that it is a copy of, or else itself
     offset: Array  # (channels,): the mean
-    levels: Array  # (usable,): RMS
-    restore: Array  # (channels, usable): takes the clean view back to the input's channels
-    rank: int  # independent signals above quantisation
+    covariance: Array  # (channels, channels)
+    resolution: float
     notes: list[str]
+
+    @property
+    def channels(self) -> int:
+        return len(self.offset)
+
+    @property
+    def live(self) -> list[int]:
+        return list(self.originals)
+
+    @property
+    def usable(self) -> list[int]:
+        """The live channels that are no copies."""
+        return [k for k, original in self.originals.items() if k == original]
+
+    @property
+    def levels(self) -> Array:
+        """`(usable,)`: the RMS."""
+        return np.sqrt(np.diag(self.covariance)[self.usable])
+
+    @property
+    def correlation(self) -> Array:
+        """`(usable, usable)`: the covariance of the clean view."""
+        return self.covariance[np.ix_(self.usable, self.usable)] / np.outer(self.levels, self.levels)
+
+    @property
+    def rank(self) -> int:
+        """The number of independent signals above quantisation."""
+        rounding = max(1e-9, np.mean((self.resolution / self.levels) ** 2) / 2)
+        return max(int(np.sum(np.linalg.eigvalsh(self.correlation) > rounding)), 1)
+
+    @property
+    def restore(self) -> Array:
+        """`(channels, usable)`: takes the clean view back to the recording's channels."""
+        gains = np.zeros_like(self.covariance)
+        for k, original in self.originals.items():
+            gains[k, original] = self.covariance[k, original] / self.covariance[original, original]
+        return gains[:, self.usable] * self.levels
+
+    def without(self, channels: Sequence[int], cause: str) -> "Survey":
+        originals = {k: original for k, original in self.originals.items() if original not in channels}
+        notes = [f"channel {k + 1} {cause}, so it is left out" for k in channels]
+        return replace(self, originals=originals, notes=self.notes + notes)
 
 
 class CleanView(Recording):
     """The usable channels, at unit variance. Digital silence stays zero, even when they are centred."""
 
     def __init__(self, recording: Recording, survey: Survey, *, centred: bool = False) -> None:
-        self._recording, self._survey, self._centred = recording, survey, centred
+        self._recording, self._usable, self._levels = recording, survey.usable, survey.levels[:, None]
+        self._offset = survey.offset[survey.usable, None] if centred else None
         self.rate, self.samples, self.channels = recording.rate, recording.samples, len(survey.usable)
 
     def _read(self, start: int, stop: int) -> Array:
-        survey = self._survey
-        block = np.ascontiguousarray(self._recording.read(start, stop))[survey.usable]
-        if self._centred:
-            block -= survey.offset[survey.usable, None] * block.any(0)
-        block /= survey.levels[:, None]
+        block = np.ascontiguousarray(self._recording.read(start, stop))[self._usable]
+        if self._offset is not None:
+            block -= self._offset * block.any(0)
+        block /= self._levels
         return block
 
 
-def survey(recording: Recording, progress: Progress = no_progress) -> Survey:
-    """Refuse what cannot be separated; find the rest's dead channels, copies, offsets and levels."""
-    check_size(recording)
-    mean, products = moments(recording, progress)
-    covariance = products - np.outer(mean, mean)
-    power, step = np.diag(covariance), recording.resolution
-    varying = power > 1e-12 * mean**2
-    if not varying.any():
-        raise InputError(f"all {recording.channels} channels are silent")
-    live = np.flatnonzero(varying & (power > DEAD * power.max())).tolist()
-    notes = [f"channel {k + 1} is dead, so it is left out" for k in range(recording.channels) if k not in live]
-    usable: list[int] = []
-    gains = np.zeros_like(covariance)
+def survey(recording: Recording, chosen: Sequence[int], progress: Progress = no_progress) -> Survey:
+    """Refuse what cannot be separated, and find the dead channels, copies, offsets and levels of the rest."""
+    mean, covariance = moments(recording, progress)
+    power = np.diag(covariance)
+    varying = [k for k in chosen if power[k] > 1e-12 * mean[k] ** 2]
+    if not varying:
+        raise InputError(f"all {len(chosen)} channels are silent")
+    live = [k for k in varying if power[k] > DEAD * power[varying].max()]
+    originals: dict[int, int] = {}
     for k in live:
-        original = next((j for j in usable if _is_copy(covariance, j, k, recording)), k)
-        gains[k, original] = covariance[k, original] / power[original]
-        if original == k:
-            usable.append(k)
-        else:
-            notes.append(f"channel {k + 1} is a copy of channel {original + 1}, so it is left out")
-    if len(usable) < 2:
+        originals[k] = next((j for j in dict.fromkeys(originals.values()) if is_copy(recording, covariance, j, k)), k)
+    causes = [f"channel {k + 1} is dead" for k in chosen if k not in live]
+    causes += [f"channel {k + 1} is a copy of channel {j + 1}" for k, j in originals.items() if j != k]
+    if len(set(originals.values())) < 2:
         kind = "dual mono" if len(live) > 1 else "in effect mono"
-        causes = "; ".join(note.removesuffix(", so it is left out") for note in notes)
-        raise InputError(f"the recording is {kind} ({causes}), and separating needs two different channels")
-    levels = np.sqrt(power[usable])
-    strengths = np.linalg.eigvalsh(covariance[np.ix_(usable, usable)] / np.outer(levels, levels))
-    rank = int(np.sum(strengths > max(1e-9, np.mean((step / levels) ** 2) / 2)))
-    return Survey(usable, live, mean, levels, gains[:, usable] * levels, max(rank, 1), notes)
+        raise InputError(f"the recording is {kind} ({'; '.join(causes)}), and separating needs two different channels")
+    notes = [f"{cause}, so it is left out" for cause in causes]
+    return Survey(list(chosen), originals, mean, covariance, recording.resolution, notes)
 
 
-def check_size(recording: Recording) -> None:
-    if recording.channels > MAX_CHANNELS:
-        raise InputError(f"{recording.channels} channels is over the limit of {MAX_CHANNELS}")
+def chosen_channels(recording: Recording, asked: Sequence[int] | None) -> list[int]:
+    """The channels to use, from 0, given those `asked` for from 1. Refuses a recording that is past a limit."""
+    if asked and max(asked) > recording.channels:
+        raise InputError(f"--channels names channel {max(asked)}, but the recording has {recording.channels}")
+    chosen = sorted(k - 1 for k in asked) if asked else list(range(recording.channels))
+    if len(chosen) > MAX_CHANNELS:
+        raise InputError(over_limit(f"{len(chosen)} channels", MAX_CHANNELS, "choose some with --channels"))
     if recording.rate > MAX_RATE:
-        raise InputError(f"{recording.rate} Hz is over the limit of {MAX_RATE} Hz")
+        raise InputError(over_limit(f"{recording.rate} Hz", f"{MAX_RATE} Hz"))
     if recording.samples == 0:
         raise InputError("the recording has no samples")
     if recording.channels < 2:
-        raise InputError("the recording is mono, and separating needs two channels; for a file a mic, use --tracks")
+        raise InputError("the recording is mono, and separating needs two channels; for a file per mic, use --tracks")
     if recording.seconds < MIN_SECONDS:
         raise InputError(f"the recording lasts {recording.seconds:.3f} s, and separating needs {MIN_SECONDS} s")
-
-
-def moments(recording: Recording, progress: Progress = no_progress) -> tuple[Array, Array]:
-    """The means of x and of x x^T, over the samples that are not digital silence."""
-
-    def sums(span: tuple[int, int]) -> tuple[Array, Array, int]:
-        block = recording.read(*span)
-        require_finite(block, span[0], recording.rate)
-        # `@` would hold the GIL for so small a result
-        return np.dot(block, block.T), block.sum(1), int(np.count_nonzero(block.any(0)))
-
-    products, total, sounding = np.zeros((recording.channels,) * 2), np.zeros(recording.channels), 0
-    pieces = list(spans(recording.samples, recording.piece))
-    for done, part in enumerate(in_order(sums, pieces), 1):
-        products, total, sounding = products + part[0], total + part[1], sounding + part[2]
-        progress(done / len(pieces))
-    return total / max(sounding, 1), products / max(sounding, 1)
-
-
-def _is_copy(covariance: Array, j: int, k: int, recording: Recording) -> bool:
-    """Whether k is j at some gain, to within what dithered quantisation of both would leave."""
-    gain = covariance[k, j] / covariance[j, j]
-    left = covariance[k, k] - gain * covariance[k, j]
-    quantisation = min(recording.resolution**2 * (1 + gain**2) / 2, 0.1 * covariance[k, k])
-    return bool(left <= max(max(SAME, recording.relative_noise) * covariance[k, k], quantisation))
+    return chosen

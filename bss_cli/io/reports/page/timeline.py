@@ -8,7 +8,7 @@ from typing import Any
 from bss_cli.core.pipeline.prepare.sync.alignment import Alignment, Gap
 from bss_cli.errors import InputError
 from bss_cli.io.reports.tables import Table
-from bss_cli.io.turns import _field as rttm_field
+from bss_cli.io.turns import rttm_field
 
 
 @dataclass(frozen=True)

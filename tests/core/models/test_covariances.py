@@ -19,7 +19,7 @@ def test_a_short_recording_keeps_every_window_in_order():
 
 
 def test_memory_does_not_grow_with_length(monkeypatch):
-    monkeypatch.setattr(covariances, "MOST_BLOCKS", 2000)
+    monkeypatch.setattr(covariances, "MAX_BLOCKS", 2000)
     peaks = []
     for seconds in (40, 320):  # each is read in several pieces
         problem = blind(by_matrix(voices(2, seconds)), 2)
@@ -31,7 +31,7 @@ def test_memory_does_not_grow_with_length(monkeypatch):
 
 
 def test_threads_do_not_change_the_sample(monkeypatch):
-    monkeypatch.setattr(covariances, "MOST_BLOCKS", 500)
+    monkeypatch.setattr(covariances, "MAX_BLOCKS", 500)
     problem, found = blind(by_matrix(voices(2, 40)), 2), []
     for count in (1, 3):
         with using_threads(count):

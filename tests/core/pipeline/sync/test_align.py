@@ -5,7 +5,7 @@ from scipy.signal import correlate
 from bss_cli.core.pipeline.prepare.sync import Alignment, Gap, align, as_aligned
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Stacked
-from tests.core.sync.recorders import as_tracks, heard, recorder, table, talk, whole
+from tests.core.pipeline.sync.recorders import as_tracks, heard, recorder, table, talk, whole
 from tests.voices import RATE
 
 TRAVEL = 0.0035

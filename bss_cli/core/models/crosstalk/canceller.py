@@ -1,0 +1,48 @@
+"""The stages that take the bleed out of a window of tracks, once their filters are fitted."""
+
+from dataclasses import dataclass
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.chunks import transformed
+from bss_cli.core.models.crosstalk.demixing import cancel_locally
+from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.signal.recording import Window
+from bss_cli.core.signal.stft import Stft
+
+LOCAL_MS = 768  # the frame of the filter that follows movement
+LOCAL_REACH = 10  # frames that it looks to each side
+
+
+@dataclass(frozen=True)
+class Canceller:
+    stft: Stft
+    demixing: Array  # (bins, talkers, mics): gives each talker as their own mic hears them
+    others: Array  # (bins, mics, talkers): takes that to the other mics
+    gate: Gate
+    rate: int
+
+    @property
+    def local(self) -> Stft:
+        return Stft.lasting(LOCAL_MS, self.rate)
+
+    @property
+    def reach(self) -> int:
+        """The samples to either side that one sample of the result depends on."""
+        return 2 * (self.stft.size + self.gate.reach) + self.local.size + LOCAL_REACH * self.local.hop
+
+    def __call__(self, tracks: Window) -> Window:
+        return self.gate(self._follow_movement(*self._subtract_others(tracks)))
+
+    def _subtract_others(self, tracks: Window) -> tuple[Window, Window]:
+        """The tracks less the other talkers, and the first estimates of the talkers that this goes by."""
+        x = self.stft.spectra(tracks)
+        talkers = self.gate(self.stft.restore(self.demixing @ x, tracks))
+        x -= transformed(self.others, self.stft.spectra(talkers))
+        return self.stft.restore(x, tracks), talkers
+
+    def _follow_movement(self, tracks: Window, talkers: Window) -> Window:
+        """The tracks less what leaks as talkers move."""
+        local = self.local
+        y = local.spectra(tracks)
+        cancel_locally(y, local.spectra(talkers), LOCAL_REACH, self.gate.leak_at(local, len(y)))
+        return local.restore(y, tracks)

@@ -1,0 +1,107 @@
+"""Estimating the variances and the SCMs of some spectra, by repeating the updates of `equations.py`."""
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array, unit_length
+from bss_cli.core.kernels.chunks import chunks, for_chunks
+from bss_cli.core.kernels.products import planar
+from bss_cli.core.models.local_gaussian import equations, stereo
+from bss_cli.core.models.local_gaussian.variances import Guide, SmoothedVariances, Smoothing
+from bss_cli.core.runtime.threads import each
+
+
+class _Bins:
+    """A chunk of bins, with their SCMs."""
+
+    def __init__(self, x: Array, scm: Array) -> None:
+        self._x, self.scm = planar(x.shape, x.dtype), scm
+        self._x[:] = unit_length(x)
+
+    def infer(self, v: Array) -> Array:
+        return equations.update_variances(v, self.scm, equations.statistics(self._x, self.scm, v))
+
+    def learn(self, v: Array) -> tuple[Array, Array]:
+        points = equations.statistics(self._x, self.scm, v)
+        updated = equations.update_variances(v, self.scm, points)
+        self.scm, scale = equations.update_scm(self.scm, equations.scm_gradient(v, points))
+        return updated * scale, equations.cost(points)
+
+
+class _StereoBins:
+    """The same in closed form."""
+
+    def __init__(self, x: Array, scm: Array) -> None:
+        self._points, self.scm = stereo.unit_outer(x), scm
+        self._geometry = stereo.geometry(self._points, scm)
+
+    def infer(self, v: Array) -> Array:
+        return stereo.update_variances(v, self._geometry)[0]
+
+    def learn(self, v: Array) -> tuple[Array, Array]:
+        updated, *terms = stereo.update_variances(v, self._geometry)
+        self.scm, scale = equations.update_scm(self.scm, stereo.scm_gradient(self._points, self.scm, v, *terms))
+        self._geometry = stereo.geometry(self._points, self.scm)
+        return updated * scale, stereo.cost(*terms)
+
+
+class Estimation:
+    """Spectra x `(bins, M, frames)` under the model, from SCMs `(bins, sources, M*M)` and equal variances."""
+
+    def __init__(self, x: Array, scm: Array, smoothing: Smoothing, guide: Guide | None = None) -> None:
+        self._shape = (*scm.shape[:2], x.shape[2])
+        self._variances = SmoothedVariances(self._shape, smoothing, guide)
+        self._chunks, kind = chunks(self._shape), _StereoBins if x.shape[1] == 2 else _Bins
+        self._bins: list[_Bins | _StereoBins] = each(lambda chunk: kind(x[chunk], scm[chunk]), self._chunks)
+
+    @property
+    def scm(self) -> Array:
+        return np.concatenate([bins.scm for bins in self._bins])
+
+    def variances(self) -> Array:
+        """`(bins, sources, frames)`, with the largest at each point about 1."""
+        v = planar(self._shape, np.float32)
+        each(lambda chunk: np.copyto(v[chunk], self._variances.read(chunk)), self._chunks)
+        return v
+
+    def infer(self, steps: int) -> None:
+        """Update the variances alone."""
+
+        def step(k: int) -> None:
+            self._variances.write(self._chunks[k], self._bins[k].infer(self._variances.read(self._chunks[k])))
+
+        for _ in range(steps):
+            each(step, range(len(self._chunks)))
+            self._variances.advance()
+
+    def learn(self) -> float:
+        """Update the variances and the SCMs once. Returns the cost per point before the step."""
+
+        def step(k: int) -> Array:
+            v, cost = self._bins[k].learn(self._variances.read(self._chunks[k]))
+            self._variances.write(self._chunks[k], v)
+            return cost
+
+        costs = each(step, range(len(self._chunks)))
+        self._variances.advance()
+        return float(np.concatenate(costs).mean(dtype=float))
+
+
+def inferred_variances(x: Array, scm: Array, smoothing: Smoothing, steps: int, guide: Guide | None = None) -> Array:
+    """The variances after so many steps, for SCMs that are known."""
+    estimation = Estimation(x, scm, smoothing, guide)
+    estimation.infer(steps)
+    return estimation.variances()
+
+
+def filtered_images(x: Array, scm: Array, v: Array, pickup: Array) -> Array:
+    """`equations.wiener_filter`, in chunks and in its fastest form."""
+    wiener_filter = stereo.wiener_filter if x.shape[1] == 2 else equations.wiener_filter
+    images = np.empty((*pickup.shape[:3], x.shape[2]), x.dtype)
+    for_chunks(lambda f: np.copyto(images[f], wiener_filter(x[f], scm[f], v[f], pickup[f])), v, weight=4)
+    return images
+
+
+def dc_offset_weights(offset: Array, scm: Array) -> Array:
+    """`(sources,)`: splits a DC offset `(M,)` among the sources by its direction, given their SCMs at 0 Hz."""
+    v = inferred_variances(offset.astype(np.complex64)[None, :, None], scm[None], Smoothing(1, 0), 12).ravel()
+    return v / v.sum()

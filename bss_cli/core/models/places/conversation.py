@@ -1,0 +1,94 @@
+"""Finding the talkers of a conversation, and when each speaks from which place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, percentile, spread
+from bss_cli.core.models.places.activity import PlaceModel, true_places
+from bss_cli.core.models.places.linkage import average_linkage, candidate_places, signatures
+from bss_cli.core.models.places.stretches import CELL, STRETCH, Stretches, frames_of
+from bss_cli.core.models.places.talkers import SAME_TALKER, place_similarity
+from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.smoothing import moving_mean
+
+CHAPTER = 360  # stretches that are held at a time: about three minutes
+CARRIED = 240  # stretches of earlier chapters that stand for their places
+MAX_PLACES = 48
+MIN_SECONDS, MIN_RATE = 18, 4000  # a shorter recording is clustered whole
+TURN = 8  # cells to each side, about a second, in which one talker leads if people take turns
+MIN_LEAD = 0.7  # the leader's mean share of that time
+
+
+@dataclass(frozen=True)
+class Conversation:
+    cell: int  # samples
+    activity: Array  # (places + 1, cells): the share of each cell that each place owns, and last the noise
+    similarity: Array  # (places, places)
+
+    @property
+    def places(self) -> int:
+        return len(self.similarity)
+
+    @property
+    def cell_centres(self) -> Array:
+        """In samples. Frame t of a cell is centred on hop t."""
+        return (np.arange(self.activity.shape[1]) + (CELL - 1) / (2 * CELL)) * self.cell
+
+    def shares(self, talkers: Sequence[Array], half: int) -> Array:
+        """`(talkers, cells)`: each one's share of the sound within `half` cells. It falls to 0 in pauses."""
+        total = self.activity.sum(0, keepdims=True)
+        own = np.array([self.activity[places].sum(0) for places in talkers])
+        return moving_mean(own, half) / (moving_mean(total, half) + 0.2 * percentile(total, 75) + TINY)
+
+    def lead(self, talkers: Sequence[Array]) -> float:
+        shares = self.shares(talkers, TURN)
+        return float(shares.max(0).sum() / (shares.sum() + TINY))
+
+    def takes_turns(self, talkers: Sequence[Array]) -> bool:
+        return self.lead(talkers) >= MIN_LEAD
+
+    def talkers(self, count: int | None = None) -> list[Array]:
+        """The places of each talker. With a `count`, the most similar are joined until there are so many."""
+        return average_linkage(self.similarity, -np.inf if count else SAME_TALKER, count or 1)
+
+
+def find_conversation(recording: Recording) -> Conversation | None:
+    """None if no place stands out."""
+    if recording.seconds < MIN_SECONDS or recording.rate < MIN_RATE:
+        return None
+    hop = frames_of(recording).hop
+    total = ceil_div(recording.samples + hop, STRETCH * hop)
+    edges = np.linspace(0, total, ceil_div(total, CHAPTER) + 1).astype(int).tolist()
+    chapters = [range(*span) for span in pairwise(edges)]
+    pool, signature, groups = _clustered(recording, chapters)
+    if not groups:
+        return None
+    model = PlaceModel.fit(pool, groups)
+    if not (kept := true_places(model, pool, groups)):
+        return None
+    model = model.keeping(kept)
+    similarity = place_similarity(recording, pool, signature, [groups[k] for k in kept])
+    everything = [pool] if len(chapters) == 1 else (Stretches.read(recording, chapter) for chapter in chapters)
+    return Conversation(CELL * hop, np.hstack([model.activity(stretches) for stretches in everything]), similarity)
+
+
+def _clustered(recording: Recording, chapters: list[range]) -> tuple[Stretches, Array, list[Array]]:
+    """Stretches of every place, their signatures, and their clusters.
+
+    Each chapter is clustered together with an equal share of every earlier cluster, so memory stays bounded and
+    someone who speaks only once is still there at the end.
+    """
+    pool = Stretches.read(recording, chapters[0])
+    for chapter in chapters[1:]:
+        groups = _largest(candidate_places(signatures(pool)))
+        carried = [spread(group, CARRIED // len(groups)) for group in groups]
+        pool = pool.take(np.concatenate([np.zeros(0, int), *carried])).followed_by(Stretches.read(recording, chapter))
+    signature = signatures(pool)
+    return pool, signature, _largest(candidate_places(signature))
+
+
+def _largest(groups: list[Array]) -> list[Array]:
+    return sorted(groups, key=len, reverse=True)[:MAX_PLACES]

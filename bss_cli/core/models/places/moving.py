@@ -1,0 +1,129 @@
+"""SCMs that follow a conversation: each place has its own, and only the talkers who are active are in the model."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import TINY, Array, percentile, runs
+from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace, unpack
+from bss_cli.core.models.interface import Problem
+from bss_cli.core.models.local_gaussian.background import Background
+from bss_cli.core.models.local_gaussian.covariances import scms_in_basis
+from bss_cli.core.models.local_gaussian.rendering import Scms, Segment
+from bss_cli.core.models.places.conversation import Conversation
+from bss_cli.core.runtime.threads import each
+from bss_cli.core.signal.basis import Basis
+from bss_cli.core.signal.smoothing import convolved, dilated, moving_mean
+from bss_cli.core.signal.stft import Stft
+
+ACTIVE, ACTIVE_REACH = 0.18, 11  # a share of the sound, and the cells to each side in which the talker may speak
+INTRUDING, INTRUDING_REACH = 0.1, 3  # the same for a talker who would spoil another's SCM
+INACTIVE = 0.01  # the weight of a talker who is in a segment but not speaking
+MAX_FRAMES = 128  # that a place's SCM is measured on
+MAX_HZ = 12_000
+MAX_DIRECTIONS = 8  # that are kept of a larger array
+MAX_DIMENSIONS = 4  # that a segment is separated in
+SEGMENT_SECONDS = 4
+
+
+class MovingTalkers:
+    """A `SpatialModel`. Each talker's SCM in a segment is a blend of the places that they speak from in it."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        stft: Stft,
+        conversation: Conversation,
+        talkers: Sequence[Array],
+        background: Background | None,
+    ) -> None:
+        recording, excerpt = problem.centred, problem.passages.excerpt(24)
+        self._talkers, self._rank = talkers, max(problem.rank, 2)
+        self._length = max(round(SEGMENT_SECONDS * recording.rate / stft.hop), 1)
+        self._active, self._usage, alone = _frame_weights(conversation, talkers, stft, recording.samples)
+        bins = stft.bin_at(min(excerpt.top_hz, MAX_HZ), recording.rate)
+        self._span = None
+        if recording.channels > MAX_DIRECTIONS:
+            colour = Basis.of(excerpt.spectra(stft)[:bins], MAX_DIRECTIONS).colour
+            self._span = colour / np.linalg.norm(colour, axis=1, keepdims=True)
+
+        def scatter(weights: Array) -> tuple[Array, Array]:
+            chosen = weights >= max(np.sort(weights)[-MAX_FRAMES:][0], 0.02 * weights.max())
+            chosen[np.flatnonzero(chosen)[MAX_FRAMES:]] = False
+            x = np.concatenate([stft.analyse(recording, range(*run), bins) for run in runs(chosen)], 2)
+            covariance = (x * weights[chosen]) @ adjoint(x)
+            return _unit_trace(self._reduced(covariance)), np.einsum("fii->i", covariance).real
+
+        self._places, heard = map(np.array, zip(*each(scatter, alone), strict=True))
+        self._noise = None if background is None else self._reduced(background.at(stft, bins))
+        self.power = np.array([heard[places].sum(0) for places in talkers])
+        if background:
+            self.power = np.vstack([self.power, np.ones(recording.channels)])
+        self.overall = self._scms(range(len(talkers)), self._usage.sum(1), slice(1))
+
+    def segments(self, frames: range, margin: int) -> Iterator[Segment]:
+        """They lie on a fixed grid, so they need no margin."""
+        for first in range(frames.start // self._length * self._length, frames.stop, self._length):
+            span = slice(first, first + self._length)
+            activity = self._active[:, span]
+            active = np.flatnonzero(activity.max(1) >= min(activity.max(), 0.3)).tolist()
+            weights = activity[active] + INACTIVE
+            if self._noise is not None:
+                weights = np.vstack([weights, np.ones_like(weights[:1])])
+            scms = self._scms(active, self._usage[:, span].sum(1), slice(None))
+            yield Segment(range(first, first + activity.shape[1]), scms, weights)
+
+    def _scms(self, active: Sequence[int], usage: Array, bins: slice) -> Scms:
+        blends = [self._blend(self._talkers[n], usage, bins) for n in active]
+        sound, noise, stems = np.sum(blends, 0), None, list(active)
+        if self._noise is not None:
+            noise, stems = self._noise[bins], [*active, len(self._talkers)]
+            sound += 0.1 * _unit_trace(noise)
+        basis = Basis.of_covariance(unpack(sound), min(len(active) + 1, MAX_DIMENSIONS, self._rank))
+        scm, noise_power = scms_in_basis(unpack(np.stack(blends, 1)), noise, basis)
+        if self._span is not None:
+            basis = Basis(basis.whiten @ adjoint(self._span[bins]), self._span[bins] @ basis.colour)
+        return Scms(stems, basis, scm, noise_power)
+
+    def _blend(self, places: Array, usage: Array, bins: slice) -> Array:
+        weights = usage[places] + TINY
+        return np.tensordot(weights / weights.sum(), self._places[places, bins], 1)
+
+    def _reduced(self, covariance: Array) -> Array:
+        return covariance if self._span is None else adjoint(self._span) @ covariance @ self._span
+
+
+def _unit_trace(covariance: Array) -> Array:
+    packed = loaded(pack(covariance), 0)
+    return (packed / trace(packed)).astype(np.float32)
+
+
+def _frame_weights(
+    conversation: Conversation, talkers: Sequence[Array], stft: Stft, samples: int
+) -> tuple[Array, Array, Array]:
+    """Per frame: whether each talker may be speaking, how much each place is used, and how surely it is alone."""
+    half = stft.size // 2 // conversation.cell
+    kernel = np.cos(np.pi * np.arange(-half, half + 1) * conversation.cell / stft.size) ** 4  # the window's power
+    centres = (np.array(stft.covering(0, samples)) + 1 - stft.overlap / 2) * stft.hop
+
+    def at_frames(rows: Array) -> Array:
+        times = conversation.cell_centres
+        return np.array([np.interp(centres, times, row) for row in convolved(rows, kernel / kernel.sum())], np.float32)
+
+    owner = np.concatenate([np.full(len(places), n) for n, places in enumerate(talkers)])
+    owner = owner[np.argsort(np.concatenate(talkers))]
+    shares, usual = conversation.shares(talkers, 1), percentile(conversation.activity.sum(0), 75) + TINY
+    active = at_frames(dilated(shares > ACTIVE, ACTIVE_REACH))
+    intruding = at_frames(dilated(shares > INTRUDING, INTRUDING_REACH))
+
+    by_class = at_frames(conversation.activity)
+    by_talker = np.array([by_class[places].sum(0) for places in talkers]) + TINY
+    speech = by_talker.sum(0)
+    alone = (by_talker / speech) ** 4 * (speech / (speech + by_class[-1])) ** 2 * np.minimum(2 * by_talker / usual, 1)
+    alone *= np.clip(1 - 5 * (intruding.sum(0) - intruding), 1e-4, 1)
+
+    # A talker's places resemble each other, so each gets some weight in every turn. Cubing leaves it to the best.
+    preference = moving_mean(by_class[:-1], 1).astype(float) ** 3 + TINY
+    preference /= np.array([preference[places].sum(0) for places in talkers])[owner]
+    usage = by_class[:-1] * preference * (active[owner] + INACTIVE)
+    return active, usage.astype(np.float32), (alone[owner] * preference).astype(np.float32)

@@ -1,0 +1,61 @@
+"""Which channels are used, and which methods are tried on them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_cli.core.pipeline.diagnose.kinds import CLOSE_MICS, MATRIX, Candidate, candidates
+from bss_cli.core.pipeline.diagnose.slots import require_enough_channels
+from bss_cli.core.pipeline.prepare.problem import Prepared
+from bss_cli.core.signal.delays import shares_sound
+from bss_cli.core.signal.levels import is_steady
+from bss_cli.options.limits import MAX_SOURCES
+from bss_cli.options.methods import METHODS, SOS
+from bss_cli.options.separate import Request
+
+
+def diagnose(prepared: Prepared, request: Request) -> tuple[Prepared, list[Candidate]]:
+    """The recording without any spare channel, and the methods to try."""
+    options, named = request.options, METHODS.get(request.options.method)
+    if prepared.problem.filters is not None or (named and named.stems == "per track"):
+        return prepared, [Candidate(options.method, None)] if named else suitable(prepared, request)
+    if request.command == SOS and options.sources:
+        require_enough_channels(options.sources, prepared.survey)
+    spare = _spare_channels(prepared)
+    related = prepared.without(spare, "shares no sound with the others", options) if spare else prepared
+    tried = [Candidate(options.method, None)] if named else suitable(related, request, len(spare))
+    if spare and (tried == [CLOSE_MICS] or _are_sources(prepared, spare, tried[0])):
+        related = prepared
+    if request.command == SOS and len(related.survey.usable) == 2 and not options.sources and tried != [CLOSE_MICS]:
+        related = replace(related, problem=replace(related.problem, asked=2, sources=2))
+        tried = tried if named else suitable(related, request)
+    return related, tried
+
+
+def suitable(prepared: Prepared, request: Request, spare: int = 0) -> list[Candidate]:
+    """What `auto` tries. Close mics give a stem per track, `spare` ones included, and have no reference mic."""
+    options, tracks = request.options, len(prepared.survey.usable) + spare
+    per_track = options.sources in (None, tracks, len(prepared.survey.chosen)) and tracks <= MAX_SOURCES
+    problem = prepared.problem
+    if problem.asked and problem.asked == tracks:
+        problem = replace(problem, asked=problem.asked - spare)
+    return candidates(problem, tracks_allowed=per_track and not options.channel)
+
+
+def _spare_channels(prepared: Prepared) -> list[int]:
+    """Those that share nothing with the others, such as hiss or timecode, if at least two others are left."""
+    if len(usable := prepared.survey.usable) < 3:
+        return []
+    shared = shares_sound(prepared.problem.passages.excerpt(24))
+    return [k for k, shares in zip(usable, shared, strict=True) if not shares] if shared.any() else []
+
+
+def _are_sources(prepared: Prepared, spare: list[int], candidate: Candidate) -> bool:
+    """Under a matrix, a source may well be on one channel alone."""
+    if METHODS[candidate.method].stems != METHODS[MATRIX.method].stems:
+        return False
+    if (asked := prepared.problem.asked) and asked > len(prepared.survey.usable) - len(spare):
+        return True
+    excerpt = prepared.problem.passages.excerpt(24)
+    signals = excerpt.read(0, excerpt.samples)[np.isin(prepared.survey.usable, spare)]
+    return not is_steady(signals, excerpt.rate).all()

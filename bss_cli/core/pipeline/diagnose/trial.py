@@ -1,0 +1,62 @@
+"""Fitting a method to a recording, and choosing among the candidates by how well each separates it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+import numpy as np
+
+from bss_cli.core.models.interface import Fit, Model, Problem
+from bss_cli.core.pipeline.diagnose.kinds import Candidate
+from bss_cli.core.pipeline.diagnose.slots import Slots, stem_slots
+from bss_cli.core.pipeline.judge.dependence import Dependence
+from bss_cli.core.pipeline.prepare.problem import Prepared
+from bss_cli.core.runtime.progress import Progress, part_of
+from bss_cli.options.declare import Options
+from bss_cli.options.methods import METHODS, Method
+from bss_cli.options.separate import Request
+
+TRIED_SECONDS = 6
+HANDICAP = 0.15  # masks leave stems less coherent than a matrix does, even where the matrix is right
+CROWDED_FLOOR = 0.2  # no method leaves less coherence between more stems than there are channels
+
+
+@dataclass(frozen=True)
+class Fitted:
+    candidate: Candidate
+    tuning: Options
+    slots: Slots
+    fit: Fit
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.candidate.method]
+
+
+def best_fit(candidates: Sequence[Candidate], prepared: Prepared, request: Request, progress: Progress) -> Fitted:
+    """The first candidate, unless the second leaves plainly less coherence between the stems of an excerpt."""
+    if len(candidates) == 1:
+        return _fitted(candidates[0], prepared, request, progress)
+    simple = _fitted(candidates[0], prepared, request, part_of(progress, 0, 0.5))
+    crowded = simple.method.stems == "any"
+    if (left := _coherence_left(simple.fit, prepared.problem)) <= HANDICAP + (CROWDED_FLOOR if crowded else 0):
+        return simple
+    flexible = _fitted(candidates[1], prepared, request, part_of(progress, 0.5, 1))
+    return flexible if _coherence_left(flexible.fit, prepared.problem) < left - HANDICAP else simple
+
+
+def _fitted(candidate: Candidate, prepared: Prepared, request: Request, progress: Progress) -> Fitted:
+    method = METHODS[candidate.method]
+    slots, tuning = stem_slots(candidate.method, prepared), method.options.pick(request.tuning)
+    module = import_module(f"bss_cli.core.methods.{candidate.method.replace('-', '_')}")
+    fit: Fit = module.fit(replace(prepared.problem, sources=slots.sources, progress=progress), tuning)
+    return Fitted(candidate, tuning, slots, fit)
+
+
+def _coherence_left(fit: Fit, problem: Problem) -> float:
+    model = fit.model
+    assert isinstance(model, Model)
+    render = model.renderer(np.eye(problem.centred.channels)[model.power.argmax(1), None])
+    stems = np.concatenate([render(*span)[:, 0] for span in problem.passages.excerpt(TRIED_SECONDS).ranges], 1)
+    sources = [stem.role == "source" for stem in model.stems]
+    return Dependence(stems[sources], problem.centred.rate).coherence()

@@ -1,0 +1,1 @@
+"""Judging stems with no references."""

@@ -1,0 +1,112 @@
+"""Warnings that the stems are probably not separated, each with the likely cause and what to try."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.pipeline.diagnose.choice import suitable
+from bss_cli.core.pipeline.diagnose.kinds import PLAIN_DELAYS, sources_under_gains
+from bss_cli.core.pipeline.diagnose.trial import Fitted
+from bss_cli.core.pipeline.judge.dependence import Dependence
+from bss_cli.core.pipeline.prepare.problem import Prepared
+from bss_cli.core.signal.delays import phase_lean
+from bss_cli.core.signal.excerpt import Excerpt
+from bss_cli.options.methods import METHODS
+from bss_cli.options.separate import Request
+
+MAX_DEPENDENCE = 0.62  # coherence plus the correlation of the envelopes
+MAX_DELAYED = 0.2
+MIN_CONTRAST_DB = 1.5
+MAX_CLIPPED = 0.02  # the share of a channel's samples
+
+
+def judged_excerpt(prepared: Prepared) -> Excerpt:
+    return prepared.problem.passages.excerpt(18, piece=6)
+
+
+def verdict(stems: Array, prepared: Prepared, fitted: Fitted, request: Request, *, has_noise: bool) -> list[str]:
+    """`stems` are the sources in the `judged_excerpt`, as `(sources, samples)`."""
+    warnings = [*_on_clipping(prepared), *_on_count(len(stems), prepared, fitted, has_noise=has_noise)]
+    if len(stems) > 1:
+        dependence = Dependence(stems, prepared.recording.rate)
+        warnings += _on_dependence(dependence, prepared, fitted, request, explained=bool(warnings))
+    return warnings
+
+
+def _on_clipping(prepared: Prepared) -> Iterator[str]:
+    audio = np.hstack([prepared.problem.recording.read(*span) for span in judged_excerpt(prepared).ranges])
+    peaks = np.stack([audio.max(1), audio.min(1)])[..., None]
+    clipped = np.mean((audio / np.where(peaks, peaks, np.inf)).max(0) > 0.999, 1)
+    if clipped.max() > MAX_CLIPPED:
+        channel = prepared.survey.usable[int(clipped.argmax())] + 1
+        yield (
+            f"{clipped.max():.0%} of channel {channel} is clipped, and that distortion leaks into every stem; "
+            "use a take with less gain if there is one"
+        )
+
+
+def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool) -> Iterator[str]:
+    problem, apparent = prepared.problem, fitted.fit.apparent
+    if problem.filters is not None or fitted.method.stems == "per track":
+        return
+    if problem.asked is None:
+        if stems == 1 and not has_noise:
+            yield "only one source was found, so nothing was separated; sources at one place cannot be told apart"
+        return
+    if fitted.method.stems == "up to channels" and phase_lean(problem.passages.excerpt(24)) < PLAIN_DELAYS:
+        apparent = sources_under_gains(problem)
+    if apparent and apparent > problem.asked:
+        yield (
+            f"the recording seems to hold more than {_sources(problem.asked)}, so some share a stem; "
+            "bss separate counts them if you leave out -n"
+        )
+    elif apparent and apparent < problem.asked:
+        yield (
+            f"the recording seems to hold fewer than {_sources(problem.asked)}, or has two at one place; "
+            "bss separate counts them if you leave out -n"
+        )
+
+
+def _on_dependence(
+    dependence: Dependence, prepared: Prepared, fitted: Fitted, request: Request, *, explained: bool
+) -> Iterator[str]:
+    if dependence.coherence() + dependence.envelopes() > MAX_DEPENDENCE:
+        if better := _better_method(prepared, fitted, request):
+            yield better
+        elif not explained:
+            yield f"the stems are much alike, so they are probably not separated; {_likely_causes(prepared, fitted)}"
+    elif dependence.contrast_db() < MIN_CONTRAST_DB and prepared.problem.filters is None:
+        yield (
+            "two stems are steady and have one spectrum, and no method here can part such sources; "
+            "a part of the recording in which one of them changes or pauses would help"
+        )
+    elif fitted.method.stems == "per track" and (delayed := dependence.delayed())[0] > MAX_DELAYED:
+        yield (
+            f"the tracks share sound but are about {delayed[1]:.1f} s out of step, so their bleed is still there; "
+            "give each as a file of its own with --tracks, and without --no-sync"
+        )
+
+
+def _better_method(prepared: Prepared, fitted: Fitted, request: Request) -> str | None:
+    if fitted.candidate.reason or prepared.problem.filters is not None:
+        return None
+    name, methods = fitted.candidate.method, [each.method for each in suitable(prepared, request)]
+    if fitted.method.mixing in [METHODS[method].mixing for method in methods[:1]]:
+        return None
+    return f"the stems are much alike, because {name} does not suit this recording; try it with no --method"
+
+
+def _likely_causes(prepared: Prepared, fitted: Fitted) -> str:
+    if prepared.problem.filters is not None:
+        return "check that the filters belong to this recording, or try without --filters"
+    if fitted.method.stems == "per track":
+        return "two mics may be on one talker, or the mics may move; choose one mic per talker with --channels"
+    return (
+        "the sources may be at one place, move about, or be on channels that are out of step; "
+        "try a part in which they keep still (--start, --duration), or give each channel as a file with --tracks"
+    )
+
+
+def _sources(count: int) -> str:
+    return "1 source" if count == 1 else f"{count} sources"

@@ -1,0 +1,70 @@
+"""From a recording and the user's options to the problem that a method is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.interface import Problem
+from bss_cli.core.pipeline.prepare.survey import CleanView, Survey, chosen_channels, survey
+from bss_cli.core.runtime.progress import Progress, part_of
+from bss_cli.core.signal.excerpt import Passages
+from bss_cli.core.signal.recording import ArrayRecording, Recording
+from bss_cli.options.separate import SeparateOptions
+
+HELD = 6_000_000  # samples over all channels; a fit reads a recording several times, so a short one stays in memory
+
+
+@dataclass(frozen=True)
+class Prepared:
+    recording: Recording
+    survey: Survey
+    problem: Problem
+
+    def without(self, channels: list[int], cause: str, options: SeparateOptions) -> "Prepared":
+        return _posed(self.recording, self.survey.without(channels, cause), options)
+
+
+def prepare(recording: Recording, options: SeparateOptions, progress: Progress) -> Prepared:
+    chosen = chosen_channels(recording, options.channels)
+    if len(chosen) < recording.channels:
+        recording = _Muted(recording, chosen)
+    found = survey(recording, chosen, part_of(progress, 0, 0.1) if options.dereverb else progress)
+    if options.dereverb:
+        from bss_cli.core.pipeline.prepare.dereverberation import dereverberated
+
+        recording = dereverberated(recording, part_of(progress, 0.1, 0.9))
+        found = survey(recording, chosen, part_of(progress, 0.9, 1))
+    return _posed(recording, found, options)
+
+
+def _posed(recording: Recording, found: Survey, options: SeparateOptions) -> Prepared:
+    centred: Recording = CleanView(recording, found, centred=True)
+    if centred.channels * centred.samples <= HELD:
+        centred = ArrayRecording(centred.read(0, centred.samples), centred.rate)
+    problem = Problem(
+        recording=CleanView(recording, found),
+        centred=centred,
+        passages=Passages(centred),
+        covariance=found.correlation,
+        levels=found.levels,
+        offset=found.offset[found.usable] / found.levels,
+        rank=found.rank,
+        sources=options.sources or found.rank,
+        asked=options.sources,
+        noise=options.noise,
+        seed=options.seed,
+    )
+    return Prepared(recording, found, problem)
+
+
+class _Muted(Recording):
+    """Silent but for some channels, so that those keep their numbers."""
+
+    def __init__(self, whole: Recording, kept: list[int]) -> None:
+        self._whole, self._kept = whole, np.isin(np.arange(whole.channels), kept)[:, None]
+        self.rate, self.channels, self.samples = whole.rate, whole.channels, whole.samples
+        self.resolution, self.relative_noise, self.lossy = whole.resolution, whole.relative_noise, whole.lossy
+
+    def _read(self, start: int, stop: int) -> Array:
+        return np.where(self._kept, self._whole.read(start, stop), 0)
