@@ -32,7 +32,7 @@ class AudioFile(Recording):
         self.path, self.notes, self.warnings = path, stored.notes, stored.warnings
         self.rate, self.channels, self.samples = stored.rate, stored.channels, stored.samples
         self.resolution, self.relative_noise, self.lossy = stored.resolution, stored.relative_noise, stored.lossy
-        self.time_reference = stored.time_reference
+        self.time_reference, self.decoded = stored.time_reference, not isinstance(stored, PlainAudio)
 
     def __enter__(self) -> Self:
         return self
@@ -47,7 +47,7 @@ class AudioFile(Recording):
 def _open(path: Path) -> StoredAudio:
     """libsndfile keeps the files that it reads rightly by range, and PyAV decodes the rest."""
     _require_readable(path)
-    rate, unfinished = None, False
+    rate, unfinished, opus_seconds = None, False, None
     if path.suffix.lower() != ".mp3":  # libsndfile's MP3 decoder prints its complaints on opening one
         with suppress(sf.LibsndfileError, TypeError):  # soundfile wants the rate of a .raw file as an argument
             file = SoundFile(path)
@@ -56,10 +56,12 @@ def _open(path: Path) -> StoredAudio:
             with file:
                 rate = file.samplerate  # Opus states the rate that went into it, which FFmpeg ignores
                 unfinished = UNFINISHED_OGG in file.extra_info
+                opus_seconds = file.frames / rate if file.subtype == "OPUS" else None
 
     from bss_cli.io.decoded import DecodedAudio
+    from bss_cli.io.opus import OpusAudio, is_unbroken
 
-    decoded = DecodedAudio(path, rate)
+    decoded = OpusAudio(path) if opus_seconds and is_unbroken(path, opus_seconds) else DecodedAudio(path, rate)
     if unfinished and not decoded.warnings:
         decoded.warn_cut_short()
     return decoded
@@ -137,8 +139,11 @@ def _write_error() -> OSError:
     return OSError(sf._ffi.errno, os.strerror(sf._ffi.errno) if sf._ffi.errno else "the disk is full or failing")
 
 
-def read_filters(paths: Sequence[Path]) -> tuple[Array, int]:
-    """Impulse responses `(mics, sources, taps)` and their rate, from one file per source with one channel per mic."""
+def read_filters(paths: Sequence[Path], warnings: list[str] | None = None) -> tuple[Array, int]:
+    """Impulse responses `(mics, sources, taps)` and their rate, from one file per source with one channel per mic.
+
+    `warnings` gets those of the files.
+    """
     if len(paths) > MAX_SOURCES:
         raise InputError(over_limit(f"{paths[0].parent}: {len(paths)} filters", f"{MAX_SOURCES} sources"))
     responses, rates = [], []
@@ -146,6 +151,8 @@ def read_filters(paths: Sequence[Path]) -> tuple[Array, int]:
         with AudioFile(path) as file:
             responses.append(file.read(0, file.samples))
             rates.append(file.rate)
+        if warnings is not None:
+            warnings += file.warnings
         if file.samples == 0:
             raise InputError(f"{path}: the filter has no samples")
         require_finite(responses[-1], 0, file.rate, str(path))

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -31,7 +32,7 @@ class DecodedAudio(StoredAudio):
         self.samples, self._last_frame, self._rate = 0, 0, rate
         self._lost: list[float] = []  # the times at which audio is missing
         self._reached = 0.0  # the latest time in any stream
-        with _opened(path) as container:
+        with open_container(path) as container:
             stream = self._choose_stream(container)
             try:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -67,7 +68,7 @@ class DecodedAudio(StoredAudio):
             raise _unreadable(self.path, "none of it decodes")
         converter = self._take_format(first, stream)
         self._lead = _lead(container, first)
-        origin = _time(first) - self._lead
+        due = _time(first) + first.samples / first.rate  # the timestamp that the next frame should have
         self._add_silence(self._lead)
         self._add(converter.resample(first))
         jitter, after_loss = LOSSY_JITTER if self.lossy else JITTER, False
@@ -76,14 +77,15 @@ class DecodedAudio(StoredAudio):
                 after_loss = True
                 continue
             self._refuse_change(first, frame)
-            gap = 0.0 if frame.pts is None else _time(frame) - origin - self.seconds
+            gap = 0.0 if frame.pts is None else _time(frame) - due
             if not -jitter < gap < MAX_GAP:  # as in each link of a chained Ogg, whose clock starts again
-                origin, gap = origin + gap, 0.0
+                due, gap = due + gap, 0.0
             if after_loss or gap > jitter:
                 self._lost.append(self.seconds)
                 self._add_silence(gap)
+                due += max(gap, 0.0)
             self._add(converter.resample(frame))
-            after_loss = False
+            due, after_loss = due + frame.samples / frame.rate, False
         self._add(converter.resample(None))
         if after_loss:
             self.warn_cut_short()
@@ -107,15 +109,17 @@ class DecodedAudio(StoredAudio):
 
     def _take_format(self, first: av.AudioFrame, stream: AudioStream) -> av.AudioResampler:
         """Gives what turns each frame into interleaved samples."""
-        self.rate, self.channels = self._rate or first.rate, first.layout.nb_channels
-        self.lossy = not stream.codec_context.codec.lossless
+        self.rate, self.lossy = self._rate or first.rate, not stream.codec_context.codec.lossless
         kind = first.format.packed.name if first.format.packed.name in SAMPLE_TYPES else "flt"
-        self._dtype = np.dtype(SAMPLE_TYPES[kind])
+        self._set_sample_type(np.dtype(SAMPLE_TYPES[kind]), first.layout.nb_channels)
+        return av.AudioResampler(kind, rate=self.rate)
+
+    def _set_sample_type(self, dtype: np.dtype[Any], channels: int) -> None:
+        self._dtype, self.channels = dtype, channels
         self._frame_size = self.channels * self._dtype.itemsize
         self._scale = 2.0 ** (1 - 8 * self._dtype.itemsize) if self._dtype.kind == "i" else 1.0
         if self._dtype.kind == "i":
             self.resolution = max(self._scale, 2.0**-23)  # 24 bits are decoded as 32
-        return av.AudioResampler(kind, rate=self.rate)
 
     def _refuse_change(self, first: av.AudioFrame, frame: av.AudioFrame) -> None:
         if (frame.rate, frame.layout, frame.format.name) != (first.rate, first.layout, first.format.name):
@@ -158,7 +162,7 @@ class DecodedAudio(StoredAudio):
         return block
 
 
-def _opened(path: Path) -> InputContainer:
+def open_container(path: Path) -> InputContainer:
     """Only ever as a local file, though a name may look like an address and a playlist may hold some."""
     try:
         return av.open(f"file:{path}", container_options={"protocol_whitelist": "file"}, metadata_errors="replace")

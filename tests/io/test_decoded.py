@@ -5,9 +5,11 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+import soundfile as sf
 
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile
+from bss_cli.io.decoded import DecodedAudio
 from tests.recordings import mixture, save
 from tests.voices import RATE
 
@@ -69,6 +71,33 @@ def test_of_several_streams_the_first_is_used_and_named(tmp_path):
 def test_a_video_with_no_sound(tmp_path):
     with pytest.raises(InputError, match="no audio stream"):
         AudioFile(encoded(tmp_path / "a.mp4", "aac", video=True, streams=0))
+
+
+@pytest.mark.parametrize(("rate", "compression"), [(16_000, 0.2), (48_000, 0.95)])
+def test_opus_has_the_samples_that_stored_recipes_were_made_from(tmp_path, rate, compression):
+    path = save(tmp_path / "a.opus", SOURCE, rate, "OPUS", format="OGG", compression_level=compression)
+    audio, file = read(path)
+    np.testing.assert_array_equal(audio, sf.read(path, dtype="float32")[0].T)
+    assert (file.rate, file.lossy, file.warnings) == (rate, True, [])
+
+
+def test_opus_with_a_damaged_page_stays_in_time(tmp_path):
+    path = encoded(tmp_path / "a.opus", "libopus", page_duration="200000")
+    content = bytearray(path.read_bytes())
+    content[6000:6100] = bytes(100)
+    path.write_bytes(content)
+    audio, file = read(path)
+    assert file.samples == SAMPLES and "a.opus is damaged at 0." in file.warnings[0]
+    assert snr(audio[:, -RATE // 2 :], SOURCE[:, -RATE // 2 :]) > 8
+
+
+@pytest.mark.parametrize(("layout", "channels"), [("3.0", 3), ("quad", 4), ("5.0", 5), ("6.1", 7), ("7.1", 8)])
+def test_every_layout_of_opus_is_in_ffmpegs_order(tmp_path, layout, channels):
+    tones = 0.2 * np.sin(2 * np.pi * np.arange(40, 40 + 10 * channels, 10)[:, None] * np.arange(RATE // 2) / RATE)
+    path = encoded(tmp_path / "a.opus", "libopus", tones, layout)
+    decoded = DecodedAudio(path, RATE)
+    assert snr(read(path)[0], decoded.read(0, decoded.samples)) > 20
+    decoded.close()
 
 
 def test_surround_in_opus_comes_in_the_order_of_wav(tmp_path):
