@@ -16,7 +16,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from bss_cli.errors import OptionError, UsageError
 from bss_cli.options.declare import Declared, refuse_decimal_commas, refuse_unknown
-from bss_cli.options.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES
+from bss_cli.options.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES, over_limit
 
 NULL = "tag:yaml.org,2002:null"
 PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("null", "bool", "int", "float", "timestamp", "str", "seq")}
@@ -60,7 +60,7 @@ def _parse(path: Path) -> Any:
     except OSError as error:
         raise UsageError(f"{path}: cannot be read ({error.strerror})") from None
     if len(content) > MAX_CONFIG_BYTES:
-        raise UsageError(f"{path}: over the limit of 1 MB for a config")
+        raise UsageError(over_limit(str(path), "1 MB for a config"))
     try:
         with warnings.catch_warnings(action="ignore"):
             return YAML(typ="safe", pure=True).compose(content)
@@ -89,7 +89,7 @@ def _refuse_blow_up(path: Path, document: Node) -> None:
             waiting += [part for pair in node.value for part in pair] if isinstance(node, MappingNode) else node.value
             values += len(node.value)
         if values > MAX_CONFIG_VALUES or characters > MAX_CONFIG_BYTES:
-            raise UsageError(f"{path}: with its aliases unfolded, over the limit of {MAX_CONFIG_VALUES} values or 1 MB")
+            raise UsageError(over_limit(f"{path}, with its aliases unfolded,", f"{MAX_CONFIG_VALUES} values or 1 MB"))
 
 
 def _written(node: Node, depth: int = 0) -> Any:

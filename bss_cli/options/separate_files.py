@@ -37,7 +37,7 @@ class FileOptions(ScoreOptions):
     )
     format: str = option(
         "float32",
-        "The stems' format: a WAV encoding, or 24-bit FLAC. One gain keeps integers from clipping.",
+        "Sample format of the stems; flac has 24 bits. PCM and FLAC are scaled down if they would clip.",
         choices=("float32", "pcm24", "pcm16", "flac"),
     )
     references: Path | None = option(None, "Also score the stems against these true sources.", metavar="DIR")

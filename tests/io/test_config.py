@@ -88,7 +88,7 @@ def test_an_empty_config_sets_nothing(read, content):
         (b"RIFF\x00\x00\x00\x00WAVE", "save it as UTF-8"),
         pytest.param("#" * 1_000_001, "limit of 1 MB", id="large"),
         pytest.param("levels: " + "[" * 100_000, "nested too deeply", id="deep"),
-        pytest.param(LAUGHS, "aliases unfolded, over the limit", id="aliases"),
+        pytest.param(LAUGHS, "aliases unfolded, is over the limit", id="aliases"),
         pytest.param(LAUGHS.replace("[", "{<<: [").replace("]", "]}"), "aliases unfolded", id="merges"),
         pytest.param(f"name: &a {'x' * 20_000}\ninputs: [{'*a, ' * 60}]", "aliases unfolded", id="long alias"),
         ("levels: &a [*a]", "aliases unfolded"),

@@ -7,7 +7,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.scoring.tracks import Track
 from bss_cli.errors import InputError
-from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_SOURCES
+from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_SOURCES, over_limit
 
 MAX_ESTIMATES = 2 * MAX_SOURCES
 MAX_CORRELATIONS = 10_000_000  # reference signals x all signals x taps, which sets the memory: about 1 GB
@@ -19,11 +19,9 @@ class MissingError(InputError):
 
 def check_counts(references: int, estimates: int) -> None:
     if references > MAX_SOURCES:
-        raise InputError(f"{references} references is over the limit of {MAX_SOURCES} sources")
+        raise InputError(over_limit(f"{references} references", f"{MAX_SOURCES} sources"))
     if estimates > MAX_ESTIMATES:
-        raise InputError(
-            f"{estimates} estimates is over the limit of {MAX_ESTIMATES}, twice that of {MAX_SOURCES} sources"
-        )
+        raise InputError(over_limit(f"{estimates} estimates", f"{MAX_ESTIMATES}, twice that of {MAX_SOURCES} sources"))
 
 
 def check_enough(references: int, estimates: int) -> None:
@@ -38,9 +36,9 @@ def common_length(references: Sequence[Track], others: Sequence[Track], trim: bo
         if audio.samples == 0:
             raise InputError(f"{track.origin} has no samples")
         if audio.channels > MAX_CHANNELS:
-            raise InputError(f"{track.origin}: {audio.channels} channels is over the limit of {MAX_CHANNELS}")
+            raise InputError(over_limit(f"{track.origin}: {audio.channels} channels", MAX_CHANNELS))
         if audio.rate > MAX_RATE:
-            raise InputError(f"{track.origin}: {audio.rate} Hz is over the limit of {MAX_RATE} Hz")
+            raise InputError(over_limit(f"{track.origin}: {audio.rate} Hz", f"{MAX_RATE} Hz"))
         if audio.rate != first.recording.rate:
             raise InputError(
                 f"{track.origin} is at {audio.rate} Hz, but {first.origin} is at {first.recording.rate} Hz; "
@@ -69,10 +67,9 @@ def common_channels(tracks: Sequence[Track]) -> int:
 def check_size(references: int, signals: int, taps: int, samples: int) -> None:
     """`references` and `signals` count channels; the second includes the first."""
     if references * signals * taps > MAX_CORRELATIONS:
-        raise InputError(
-            f"{references} reference channels at {taps} taps need {references * signals * taps:,} correlations, over "
-            f"the limit of {MAX_CORRELATIONS:,}; use --taps {MAX_CORRELATIONS // (references * signals)} or fewer"
-        )
+        needed = f"{references} reference channels at {taps} taps need {references * signals * taps:,} correlations"
+        advice = f"use --taps {MAX_CORRELATIONS // (references * signals)} or fewer"
+        raise InputError(over_limit(f"{needed}, which", f"{MAX_CORRELATIONS:,}", advice))
     if references * taps >= samples + taps - 1:
         raise InputError(
             f"{samples} samples is too short to score: {references} reference channels through {taps} taps "
