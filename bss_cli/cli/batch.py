@@ -66,7 +66,7 @@ class _Batch:
         self.tally.succeed(skipped=outcome.skipped)
         for note in outcome.told:
             self._terminal.note(f"{job.label}: {note}")
-        self.tally.warn(job.label, outcome.report.get("warnings", []))
+        self.tally.warn(job.label, outcome.warnings)
         names = result_files(outcome.report)
         if self._files.html:
             names.append(PAGE)

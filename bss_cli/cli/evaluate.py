@@ -68,6 +68,9 @@ def _show(evaluation: "Evaluation", terminal: Terminal, as_json: bool) -> None:
         terminal.note(note)
     if len(notes) > MAX_NOTES:
         terminal.note(f"and {len(notes) - MAX_NOTES:,} more notes, which the reports hold")
+    for item in evaluation.items:
+        for warning in item.warnings:
+            terminal.warning(f"{item.name}: {warning}")
     if as_json:
         terminal.result(render(evaluation, ascii_only=True).rstrip())
 

@@ -62,6 +62,8 @@ def _run_one(jobs: "list[MixJob]", files: MixFileOptions, terminal: Terminal) ->
         raise outcome
     for note in outcome.notes:
         terminal.note(note)
+    for warning in outcome.warnings:
+        terminal.warning(warning)
     terminal.result(f"{jobs[0].files.mixture}: {outcome.summary or 'already complete'}")
 
 
@@ -81,6 +83,7 @@ def _run_data_set(jobs: "list[MixJob]", files: MixFileOptions, terminal: Termina
                 tally.fail(job.files.name, str(outcome))
             else:
                 tally.succeed(skipped=outcome.summary is None)
+                tally.warn(job.files.name, outcome.warnings)
                 notes += [f"{job.files.name}: {note}" for note in outcome.notes]
     for note in notes[:SHOWN_NOTES]:
         terminal.note(note)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,20 +30,27 @@ class _Channel(Recording):
 def open_tracks(files: Sequence[SourceFile], stack: ExitStack) -> Iterator[Track]:
     for file in files:
         audio = stack.enter_context(AudioFile(file.path))
-        notes = (*audio.warnings, *audio.notes)
+        whole = _track([audio], file.label, file.name)
         if file.split and audio.channels > 1:
             read = lru_cache(maxsize=4)(audio.read)
             for k in range(audio.channels):
-                label = f"channel {k + 1}"
-                yield Track(_Channel(audio, k, read), label, f"{label} of {file.path}", label, notes=notes)
+                channel, label = _Channel(audio, k, read), f"channel {k + 1}"
+                yield replace(whole, recording=channel, label=label, origin=f"{label} of {file.path}", name=label)
         else:
-            yield Track(audio, file.label, str(file.path), file.name, notes=notes)
+            yield whole
 
 
 def open_mixture(paths: Sequence[Path], stack: ExitStack) -> Track:
     """One file, or several as the channels of one recording."""
-    parts = [stack.enter_context(AudioFile(path)) for path in paths]
-    return Track(parts[0] if len(parts) == 1 else Stacked(parts), paths[0].name, str(paths[0]))
+    return _track([stack.enter_context(AudioFile(path)) for path in paths], paths[0].name)
+
+
+def _track(parts: Sequence[AudioFile], label: str, name: str = "") -> Track:
+    """A warning gives its file's path, since a reference and its estimate often have one name."""
+    notes = tuple(note for part in parts for note in part.notes)
+    warnings = tuple(each.replace(part.path.name, str(part.path), 1) for part in parts for each in part.warnings)
+    recording = parts[0] if len(parts) == 1 else Stacked(parts)
+    return Track(recording, label, str(parts[0].path), name, notes=notes, warnings=warnings)
 
 
 def reported_channels(folder: Path) -> dict[str, int]:

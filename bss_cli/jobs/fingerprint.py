@@ -14,7 +14,7 @@ from bss_cli.options.stem_names import AFTER_TRACKS
 ALWAYS_IN_FINGERPRINT = ("method", "sources", "stems", "channel", "seed")
 
 
-def fingerprint(inputs: Inputs, request: Request, files: FileOptions, *, moved: bool) -> str:
+def fingerprint(inputs: Inputs, request: Request, files: FileOptions, *, moved: bool, misread_before: bool) -> str:
     """The same for two runs that give the same stems. It goes by content, so files may be moved, copied or touched."""
     contents = {role: [digests(path) for path in paths] for role, paths in vars(inputs).items()}
     declared = request.options.declared()
@@ -29,6 +29,7 @@ def fingerprint(inputs: Inputs, request: Request, files: FileOptions, *, moved: 
         "names": files.names,
         "track_names": files.names == AFTER_TRACKS and [track.stem for track in inputs.tracks],
         "moved": moved,
+        "misread_before": misread_before,
     }
     options |= {name: value for name, value in given.items() if value}
     decisive = [contents, request.command, options, dict(request.tuning), files.format]

@@ -39,6 +39,7 @@ class Opened:
     tracks: Sequence[Path]  # the file of each channel
     alignments: Sequence[Alignment]  # one per file, or none if no aligning was tried
     moved: bool  # whether aligning moved any track
+    misread_before: bool  # whether it is of a kind that 0.1.1 could read wrongly, as float W64 and surround Ogg are
     altered: bool  # whether the recording is other than those files' channels side by side
     time_reference: int | None  # BWF: the first sample's place, in samples since midnight
     notes: list[str]
@@ -59,6 +60,7 @@ def opened(inputs: Inputs, options: FileOptions, progress: Progress = no_progres
     with ExitStack() as stack:
         files = _open_together(inputs.tracks, stack)
         notes = [note for file in files for note in file.notes]
+        warnings = [warning for file in files for warning in file.warnings]
         tracks, aligned = list[Recording](files), Aligned(files[0], 0.0, ())
         if len(files) > 1:
             tracks = [_as_track(file, notes) for file in files]
@@ -74,14 +76,15 @@ def opened(inputs: Inputs, options: FileOptions, progress: Progress = no_progres
         resampled = len({file.rate for file in files}) > 1
         yield Opened(
             recording,
-            _known(inputs, options, recording.rate, stack) if inputs.filters else None,
+            _known(inputs, options, recording.rate, stack, warnings) if inputs.filters else None,
             [file.path for file, track in zip(files, tracks, strict=True) for _ in range(track.channels)],
             aligned.alignments,
             moved,
+            any(file.decoded and (file.channels > 2 or not file.lossy) for file in files),
             moved or resampled or tracks != files or recording is not aligned.recording,
             _time_reference(files[0], (options.start or 0) - aligned.lead_seconds, recording.rate),
             notes,
-            [warning for file in files for warning in file.warnings],
+            warnings,
         )
 
 
@@ -112,8 +115,8 @@ def _time_reference(first: AudioFile, seconds_later: float, rate: int) -> int | 
     return samples if samples >= 0 else samples % (24 * 3600 * rate)  # before midnight
 
 
-def _known(inputs: Inputs, options: FileOptions, rate: int, stack: ExitStack) -> Known:
-    filters, filter_rate = read_filters(inputs.filters)
+def _known(inputs: Inputs, options: FileOptions, rate: int, stack: ExitStack, warnings: list[str]) -> Known:
+    filters, filter_rate = read_filters(inputs.filters, warnings)
     if filter_rate != rate:
         folder = inputs.filters[0].parent
         raise InputError(f"the filters in {folder} are at {filter_rate} Hz, but the recording is at {rate} Hz")
@@ -122,6 +125,7 @@ def _known(inputs: Inputs, options: FileOptions, rate: int, stack: ExitStack) ->
         files = _open_together(inputs.true_sources, stack)
         if odd := next((file for file in files if file.rate != files[0].rate), None):
             raise InputError(f"{odd.path} is at {odd.rate} Hz, but {files[0].path} is at {files[0].rate} Hz")
+        warnings += [warning for file in files for warning in file.warnings]
         true_sources = section(Stacked(files), options.start, options.duration)
     return Known(filters, true_sources, [ClosedFile(path) for path in inputs.training])
 

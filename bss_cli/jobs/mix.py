@@ -36,6 +36,7 @@ class MixJob:
 class Mixed:
     summary: str | None  # None for a mixture that was already complete
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def run_mix(job: MixJob, progress: Progress) -> Mixed:
@@ -44,9 +45,12 @@ def run_mix(job: MixJob, progress: Progress) -> Mixed:
     if job.resume and has_fingerprint(files.recipe, fingerprint) and all(path.exists() for path in files.all(count)):
         return Mixed(None)
     with ExitStack() as stack:
-        sources = [Source(str(path), stack.enter_context(AudioFile(path))) for path in job.inputs]
-        measured = _measured(job.filters, mixing_rate(sources, job.settled)) if job.filters else None
-        noise = Source(str(job.noise), stack.enter_context(AudioFile(job.noise))) if job.noise else None
+        paths = dict.fromkeys(path for path in (*job.inputs, job.noise) if path)
+        audio = {path: stack.enter_context(AudioFile(path)) for path in paths}
+        warnings = [warning for file in audio.values() for warning in file.warnings]
+        sources = [Source(str(path), audio[path]) for path in job.inputs]
+        measured = _measured(job.filters, mixing_rate(sources, job.settled), warnings) if job.filters else None
+        noise = Source(str(job.noise), audio[job.noise]) if job.noise else None
         scene, notes = compose(sources, job.settled, measured, noise, part_of(progress, 0, 0.5))
         with files.staged(count) as place:
             _write_audio(scene, files, place, part_of(progress, 0.5, 1))
@@ -57,7 +61,7 @@ def run_mix(job: MixJob, progress: Progress) -> Mixed:
                 place(files.turns).write_bytes(os.fsencode(rttm_text(scene.sources.turns, names, files.name)))
             text = recipe_text(files.recipe, files.name, job.inputs, _links(job), scene.recipe, fingerprint)
             place(files.recipe).write_bytes(text.encode())
-    return Mixed(_summary(scene), notes)
+    return Mixed(_summary(scene), [note for file in audio.values() for note in file.notes] + notes, warnings)
 
 
 def _fingerprint(job: MixJob) -> str:
@@ -71,8 +75,8 @@ def _links(job: MixJob) -> dict[str, Path]:
     return {key: path for key, path in links.items() if path}
 
 
-def _measured(paths: Sequence[Path], rate: int) -> Array:
-    filters, filter_rate = read_filters(paths)
+def _measured(paths: Sequence[Path], rate: int, warnings: list[str]) -> Array:
+    filters, filter_rate = read_filters(paths, warnings)
     if filter_rate != rate:
         raise InputError(
             f"the filters in {paths[0].parent} are at {filter_rate} Hz, but the mixture is at {rate} Hz; "

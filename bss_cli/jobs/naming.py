@@ -38,7 +38,7 @@ def _own_channels(summary: Summary) -> list[int] | None:
     if len(own := [channel for channel in dict.fromkeys(summary.channels) if channel]) == len(summary.channels):
         return own
     if summary.options["channel"] is None:  # the images of close mics, which have no reference mic
-        return list(range(1, len(summary.channels) + 1))
+        return sorted(summary.options["channels"] or range(1, len(summary.channels) + 1))
     return None
 
 

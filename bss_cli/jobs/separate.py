@@ -38,6 +38,7 @@ class Outcome:
     report: Report
     skipped: bool  # an earlier run's stems were kept
     told: list[str]  # what there is to tell the user
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class Separator:
             with opened(inputs, files, part_of(progress, 0, ALIGNED)) as read:
                 tell(_described(read.recording))
                 self._check(read.recording)
-                identity = fingerprint(inputs, self.request, files, moved=read.moved)
+                identity = fingerprint(
+                    inputs, self.request, files, moved=read.moved, misread_before=read.misread_before
+                )
                 if report := (kept := self._still_good(folder, identity, read.recording)):
                     sweep(folder)
                     tell("already separated, so it is skipped")
@@ -74,7 +77,10 @@ class Separator:
                     for note in report["notes"]:
                         tell(note)
                 report = Extras(job.name, folder, files, read, references).add_to(report)
-        return Outcome(report, kept is not None, told)
+        # Scoring reads the recording too, and would warn of the same damage again.
+        scored = report["scores"]["warnings"] if references else []
+        others = [warning for warning in scored if not warning.endswith(tuple(read.warnings))]
+        return Outcome(report, kept is not None, told, report.get("warnings", []) + others)
 
     def _stem_channels(self, recording: Recording) -> int:
         return recording.channels if self.request.options.stems == "images" else 1
@@ -117,6 +123,9 @@ class Separator:
             for index, name in zip(separation.order(), names, strict=True)
         ]
         notes, warnings = read.notes + summary.notes, read.warnings + summary.warnings + warnings
+        options = self.request.options
+        if options.stems == "images" and options.channels and len(options.channels) < recording.channels:
+            notes.append("the images are silent on the channels that --channels leaves out, and scores count those too")
         if gain < 1:
             notes.append(f"every stem has a gain of {gain:.4g}, so that {encoding} does not clip")
             if rows := summary.findings.get("unmixing"):

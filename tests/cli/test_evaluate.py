@@ -146,7 +146,16 @@ def test_a_file_that_was_cut_short_is_named(bss):
     save_item("talk")
     path = Path("ests/talk/source_1.wav")
     path.write_bytes(path.read_bytes()[:40_000])
-    assert "source_1.wav" in report_of(bss, "refs", "ests", "--trim")["items"][0]["notes"][0]
+    assert report_of(bss, "refs", "ests", "--trim")["items"][0]["warnings"][0].startswith(f"{path} is cut short")
+    assert bss("evaluate", "refs", "ests", "--trim", "-q").stderr.startswith(f"warning: talk: {path} is cut short")
+
+
+def test_a_mixture_that_was_cut_short_is_named(bss):
+    save("mix/talk.wav", save_item("talk").sum(0))
+    path = Path("mix/talk.wav")
+    path.write_bytes(path.read_bytes()[:40_000])
+    shown = bss("evaluate", "refs", "ests", "--mixtures", "mix", "--trim", "-q", "--report", "a.md").stderr
+    assert f"{path} is cut short" in shown and "is cut short" in Path("a.md").read_text()
 
 
 def test_trim_cuts_to_the_shorter_and_spares_are_listed(bss):

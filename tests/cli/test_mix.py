@@ -279,3 +279,27 @@ def test_memory_does_not_grow_with_length(bss, monkeypatch, words):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]
+
+
+def test_damage_is_told_even_when_quiet(bss):
+    Path("a.wav").write_bytes(Path("a.wav").read_bytes()[:20_000])
+    for words in (["a.wav", "b.wav"], ["b.wav", "c.wav", "--noise", "a.wav"]):
+        assert bss("mix", *words, "-q", "--overwrite").stderr.startswith("warning: a.wav is cut short at 0.62 s")
+    result = bss("mix", "a.wav", "b.wav", "--count", 2, "--sources", 2, "-q", "-j", 1, "-o", "set")
+    assert "warning: mix_0002: a.wav is cut short" in result.stderr and "2 with warnings" in result.stdout
+
+
+def test_a_damaged_filter_is_told(bss):
+    bss("mix", "a.wav", "b.wav", "--mixing", "fir", "--taps", 100)
+    path = Path("data/filters/mix/source_2.wav")
+    path.write_bytes(path.read_bytes()[:-400])
+    again = bss("mix", "a.wav", "b.wav", "--mixing", "measured", "--filters", path.parent, "--name", "again", "-q")
+    assert again.stderr.startswith("warning: source_2.wav is cut short")
+    assert (
+        "source_2.wav is cut short" in bss("separate", "data/mixtures/mix.wav", "--filters", path.parent, "-q").stderr
+    )
+
+
+def test_a_note_on_how_a_source_was_read_is_told(bss):
+    Path("a.wav").write_bytes(Path("a.wav").read_bytes() + Path("b.wav").read_bytes()[-16_000:])
+    assert "a.wav holds 1.50 s, though its header says 1.00 s" in bss("mix", "a.wav", "b.wav").stderr

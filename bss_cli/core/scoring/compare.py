@@ -61,6 +61,7 @@ def compare(
         sample_rate=references[0].recording.rate,
         samples=samples,
         notes=(*_notes(tracks, samples, width, options), *hints),
+        warnings=tuple(dict.fromkeys(warning for track in tracks for warning in track.warnings)),
     )
 
 

@@ -119,6 +119,7 @@ class Item:
     notes: tuple[str, ...] = ()
     error: str | None = None
     missing: tuple[str, ...] = ()  # the names of the sounding references that no estimate covers
+    warnings: tuple[str, ...] = ()  # of damage to its files
 
     @property
     def mean(self) -> Means:

@@ -26,6 +26,7 @@ class Track:
     channel: int | None = None  # the mixture's channel, from 1, that its separator says a mono estimate stands for
     parts: tuple["Track", ...] = ()  # the references that add up to it, if it is their sum
     notes: tuple[str, ...] = ()  # on how its file was read
+    warnings: tuple[str, ...] = ()  # of damage to its file
 
     def read(self, start: int, stop: int) -> Array:
         block = self.recording.read(start, stop)

@@ -53,7 +53,7 @@ def evaluation_html(evaluation: Evaluation, files: Sequence[ItemFiles], folder: 
         if margins:
             cells.append(_margin(failed))
         anchor = f"item={quote(os.fsencode(item.name))}"
-        rows.append(Row(item.name, f"#{anchor}", _trouble(item, bool(failed)), cells))
+        rows.append(Row(item.name, f"#{anchor}", _trouble(item, bool(failed)), cells, item.warnings))
         details.append({"item": item, "anchor": anchor, "lanes": lanes, "views": views, "problems": problems})
     return _render(
         "evaluation.html",
@@ -135,6 +135,8 @@ def _trouble(item: Item, failed: bool) -> str:
         return "not scored"
     if failed:
         return "failed"
+    if item.warnings:
+        return "damaged file"
     return "gaps" if any(source.scores.sdr is None for source in item.sources) else ""
 
 

@@ -69,6 +69,7 @@ def _item(item: Item) -> Json:
         "spare": list(item.spare),
         "missing": list(item.missing),
         "notes": list(item.notes),
+        "warnings": list(item.warnings),
     }
 
 
@@ -135,7 +136,7 @@ def item_from_json(item: Mapping[str, Any]) -> Item:
         for source in item["sources"]
     )
     optional: Json = {key: item.get(key) for key in ("paired_by", "sample_rate", "samples", "error")}
-    optional |= {key: tuple(item.get(key, ())) for key in ("spare", "missing", "notes")}
+    optional |= {key: tuple(item.get(key, ())) for key in ("spare", "missing", "notes", "warnings")}
     return Item(str(item["name"]), item["metric"], item["taps"], sources, **optional)
 
 

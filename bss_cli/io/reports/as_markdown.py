@@ -34,7 +34,8 @@ def render(evaluation: Evaluation) -> str:
         table = score_table(items)
         subject = f"{counted(len(items), 'item')}, worst first" if len(items) > 1 else _escaped(items[0].name)
         lines += [f"### {subject}", "", *_table(table, means_first=True)]
-        lines += _bullets([*table.remarks, *(f"{item.name}: {note}" for item in items for note in item.notes)])
+        notes = [f"{item.name}: {note}" for item in items for note in (*item.warnings, *item.notes)]
+        lines += _bullets([*table.remarks, *notes])
     if rest:
         lines += ["### More failures", "", *_bullets(rest)]
     return "\n".join(lines).rstrip() + "\n"

@@ -1,5 +1,7 @@
 import io
 import json
+import ntpath
+import re
 import shutil
 import threading
 from base64 import b64decode
@@ -245,6 +247,28 @@ def test_raw_tracks_are_heard_in_step_with_their_stems(bss):
     (view,) = listening.Listening(Path("out")).views(lanes, report["samples"], RATE)
     heard = np.array([sf.read(io.BytesIO(b64decode(address.split(",")[1])))[0][RATE // 2 :] for address in view.audio])
     assert min(np.corrcoef(heard)[[1, 3], [2, 4]]) > 0.95
+
+
+def test_images_of_chosen_channels_add_up_to_the_mixture_that_is_heard(bss):
+    save("a.wav", np.array([[1, 0.4], [0.2, 0.2], [0.5, 1]]) @ voices(2, 1))
+    bss("separate", "a.wav", "--method", "jacobi", "-n", 2, "--channels", "1,3", "--stems", "images", "--html")
+    page = Path("separated/a/report.html").read_text()
+    assert "from 2 of 3 channels" in page and "dereverb <b>no</b>" in page
+    mixture, *stems = (sf.read(io.BytesIO(b64decode(clip)))[0] for clip in re.findall(r"flac;base64,([\w+/=]+)", page))
+    np.testing.assert_allclose(sum(stems), mixture, atol=1e-3)
+
+
+def test_audio_on_another_drive_is_linked_by_its_whole_path(tmp_path, monkeypatch):
+    def on_windows(path, start):
+        return ntpath.relpath("D:/audio/a.wav", "C:/pages")
+
+    monkeypatch.setattr(listening, "PICTURES", 0)
+    path = tmp_path.resolve() / "a #1.wav"
+    lane = listening.Lane("stem", path.name, "", [listening.Part(path)], path)
+    with monkeypatch.context() as patch:
+        patch.setattr(listening.os.path, "relpath", on_windows)
+        (view,) = listening.Listening(tmp_path).views([lane], RATE, RATE)
+    assert view.audio == [path.as_uri()]
 
 
 def test_a_separation_shows_warnings_turns_alignment_and_noise(bss, visit, monkeypatch):

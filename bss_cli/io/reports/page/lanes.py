@@ -38,8 +38,12 @@ def separation_lanes(
     channels = [output["channel"] for output in report["outputs"]]
     tracks = _tracks(report, mixture)
     mics = _mics(report, tracks)
+    chosen = sorted(report["options"].get("channels") or [])
     if channel := _shared(channels):
         lanes = [replace(mics[channel - 1], kind="mixture", link=mics[channel - 1].parts[0].path)]
+    elif chosen:
+        label = f"sum of channels {', '.join(map(str, chosen))}"
+        lanes = [Lane("mixture", label, "", [mics[k - 1].parts[0] for k in chosen], None)]
     elif len(tracks) > 1:
         lanes = [Lane("mixture", "sum of tracks", "", tracks, None)]
     else:
@@ -48,13 +52,16 @@ def separation_lanes(
             lanes = [replace(lanes[0], label="all tracks")]
     own_mics = all(channels) and len(set(channels)) == len(channels) > 1
     scores = {source.estimate: _scores(source) for source in item.sources} if item else {}
+    rows: Sequence[int | None] = [None]
+    if chosen and report["options"]["stems"] == "images":  # summed as the mixture is, so that their levels compare
+        rows = [k - 1 for k in chosen]
     for output, stem in zip(report["outputs"], stems, strict=True):
         if own_mics:
             lanes.append(mics[output["channel"] - 1])
         caption = scores.get(output["file"]) or _on(output["channel"])
-        lanes.append(Lane("stem", output["file"], caption, [Part(stem)], folder / output["file"]))
+        lanes.append(Lane("stem", output["file"], caption, [Part(stem, row) for row in rows], folder / output["file"]))
     if noise := report.get("noise"):
-        lanes.append(Lane("noise", noise, "in no source", [Part(folder / noise)], folder / noise))
+        lanes.append(Lane("noise", noise, "in no source", [Part(folder / noise, row) for row in rows], folder / noise))
     return lanes
 
 

@@ -95,7 +95,12 @@ class Listening:
         return [whole, excerpt] if any(whole.audio) else [excerpt, whole]
 
     def _address(self, path: Path | None) -> str | None:
-        return quote(os.fsencode(Path(os.path.relpath(path.resolve(), self._folder)).as_posix())) if path else None
+        if path is None:
+            return None
+        try:
+            return quote(os.fsencode(Path(os.path.relpath(path.resolve(), self._folder)).as_posix()))
+        except ValueError:  # On Windows, no relative path leads to another drive.
+            return path.resolve().as_uri()
 
     def _drawn(self, view: View, powers: list[Array], rate: int) -> View:
         self._pictures -= len(powers)
