@@ -207,3 +207,9 @@ def test_without_a_search_only_the_rates_are_brought_to_one():
 )
 def test_the_line_for_the_user(alignment, line):
     assert alignment.describe("anna.m4a") == f"anna.m4a: {line}"
+
+
+def test_a_narrow_track_keeps_the_top_of_its_band():
+    tone = np.sin(2 * np.pi * 7_800 * np.arange(RATE) / RATE)
+    aligned = as_aligned([ArrayRecording(np.zeros((1, 3 * RATE)), 3 * RATE), ArrayRecording(tone[None], RATE)])
+    assert aligned.recording.read(RATE, 2 * RATE)[1].std() == pytest.approx(tone.std(), rel=1e-3)

@@ -8,10 +8,13 @@ from bss_cli.core.pipeline.prepare.sync.matching import Track, match
 from bss_cli.core.pipeline.prepare.sync.places import Place, gaps_of, with_room_for_all_sound
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
 from bss_cli.core.signal.recording import Recording, Stacked
-from bss_cli.core.signal.warping import TimeMap, Warped
+from bss_cli.core.signal.warping import CROSSINGS, TimeMap, Warped
 
 MIN_GAP = 1e-4  # seconds; less is what rounding leaves of a gap that was filled
 ENOUGH = 0.8  # the share of a track that a match must cover, or other tracks are tried too
+# What resampling takes from the top of one track's band cannot be cancelled in the others. From this rate on, that is
+# beyond hearing. Under it, a longer kernel keeps 98% of the band.
+FULL_BAND_RATE, NARROW_BAND_CROSSINGS = 44_100, 256
 
 
 def align(tracks: Sequence[Recording], progress: Progress = no_progress) -> Aligned:
@@ -54,12 +57,16 @@ def _assembled(tracks: Sequence[Recording], places: Sequence[Place]) -> Aligned:
     alignments = tuple(_alignment(track, place, k) for k, (track, place) in enumerate(pairs))
     lead = ceil(-min(alignment.offset_seconds for alignment in alignments) * rate - 1e-4) / rate
     parts = [
-        Warped(track, (place.time_map or TimeMap.linear()).delayed(lead), rate)
+        Warped(track, (place.time_map or TimeMap.linear()).delayed(lead), rate, _crossings(track))
         if place.time_map or lead or track.rate != rate
         else track
         for track, place in pairs
     ]
     return Aligned(Stacked(parts), lead, alignments)
+
+
+def _crossings(track: Recording) -> int:
+    return CROSSINGS if track.rate >= FULL_BAND_RATE else NARROW_BAND_CROSSINGS
 
 
 def _alignment(track: Recording, place: Place, index: int) -> Alignment:
