@@ -1,0 +1,69 @@
+"""The speech model: its network against a plain version, what it gains on speech, and that it harms nothing else."""
+
+from dataclasses import replace
+from importlib.resources import files
+
+import numpy as np
+import pytest
+
+from bss_cli.core.models.speech import network
+from bss_cli.core.models.speech.features import BINS, FEATURES
+from scripts import synthetic_sounds
+from tests.draws import close
+from tests.scenes import room
+from tests.voices import RATE
+
+
+def plain_network(seen, w):
+    """One frame and one band at a time."""
+    bands = [
+        (k, low, fold) for k, (start, stop, fold) in enumerate(network.REGIONS) for low in range(start, stop, fold)
+    ]
+    h = np.array([[frame[low : low + fold].ravel() @ w[f"in{k}"] for k, low, fold in bands] for frame in seen])
+    h += w["position"]
+
+    def convolved(x, taps, step):
+        y = np.zeros_like(x)
+        for t, b, tap in np.ndindex(*x.shape[:2], 3):
+            u, c = t + (tap - 1) * step[0], b + (tap - 1) * step[1]
+            if 0 <= u < x.shape[0] and 0 <= c < x.shape[1]:
+                y[t, b] += np.maximum(x[u, c], 0) @ taps[tap]
+        return y
+
+    for k, (across, along) in enumerate(network.DILATIONS):
+        h = h + convolved(convolved(h, w[f"across{k}"], (0, across)) + w[f"bias{k}"], w[f"along{k}"], (along, 0))
+        if k in network.MIXED:
+            mixed = np.einsum("ab,tbc->tac", w[f"mix{k}"], np.maximum(h @ w[f"squeeze{k}"], 0))
+            h = h + np.maximum(mixed, 0) @ w[f"expand{k}"]
+    h = np.maximum(h, 0)
+    logits = np.hstack([(h[:, b] @ w[f"out{k}"]).reshape(len(h), fold, -1) for b, (k, _, fold) in enumerate(bands)])
+    logits += seen @ w["direct"] + network.UNCHANGED
+    return network.MAX_GAIN / (1 + np.exp(-logits)), np.einsum("tbc,bc->t", h, w["speech"])
+
+
+def test_the_network_is_its_plain_version(rng):
+    seen, weights = rng.uniform(-1, 1, (12, BINS, FEATURES)), network.shipped_weights()
+    for fast, plain in zip(
+        network.predict(seen.astype(np.float32), weights), plain_network(seen, weights), strict=True
+    ):
+        close(fast, plain, rtol=1e-3, atol=1e-3)
+
+
+def test_the_weights_are_small():
+    assert len((files(network.__package__) / network.WEIGHTS).read_bytes()) < 1e6
+
+
+@pytest.mark.parametrize("make", [lambda: room(2), lambda: room(3), lambda: room(3).resampled(3), lambda: room(3, 4)])
+def test_it_gains_on_speech_at_any_rate_and_on_any_mics(make):
+    scene = make()
+    assert scene.score() > scene.score(speech_model=False) + 0.5
+
+
+@pytest.mark.parametrize(
+    "kinds", [("instrument", "instrument"), ("instrument", "drums"), ("bird", "bird"), ("machine", "clatter")]
+)
+def test_it_does_no_harm_to_other_sounds(kinds):
+    rng = np.random.default_rng(10_000)  # training draws from lower seeds
+    dry = np.array([getattr(synthetic_sounds, kind)(rng, 6 * RATE) for kind in kinds])
+    scene = replace(room(), dry=0.05 * dry / dry.std(1, keepdims=True))
+    assert scene.score("full-rank") > scene.score("full-rank", speech_model=False) - 0.2
