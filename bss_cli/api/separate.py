@@ -52,6 +52,7 @@ def separate(
     channels: Sequence[int] | None = None,
     noise: bool | None = None,
     dereverb: bool | None = None,
+    speech_model: bool | None = None,
     start: float | str | None = None,
     duration: float | str | None = None,
     filters: ArrayLike | None = None,
@@ -69,7 +70,7 @@ def separate(
     rate, placing = as_rate(rate), FileOptions.pick({"jobs": jobs, "start": start, "duration": duration})
     beside = {"filters": filters, "true_sources": true_sources, "train_on": train_on}
     values: dict[str, Any] = {"sources": sources, "method": method, "stems": stems, "channel": channel, "seed": seed}
-    values |= {"channels": channels, "noise": noise, "dereverb": dereverb}
+    values |= {"channels": channels, "noise": noise, "dereverb": dereverb, "speech_model": speech_model}
     request = make_request(None, values | method_options, [name for name in beside if beside[name] is not None])
     recording = ArrayRecording(as_audio(mixture, "mixture", "channels", "samples"), rate)
     known = None if filters is None else _known(filters, true_sources, () if train_on is None else train_on, rate)

@@ -64,6 +64,7 @@ class Method:
     automatic: bool = False  # `auto` may choose it
     stereo_only: bool = False
     turns: bool = False  # the result says who spoke when
+    speech_model: bool = False  # the speech model is trained on its stems, and corrects them
     sees_true_sources: bool = False
     trainable: bool = False  # it takes `--train-on`
 
@@ -79,6 +80,6 @@ METHODS = {
     "narrowband": Method(NarrowbandOptions, (UNDERDETERMINED,), "filters", automatic=True),
     "wideband": Method(WidebandOptions, (UNDERDETERMINED,), "filters", automatic=True),
     "panned": Method(PannedOptions, (UNDERDETERMINED,), "gains", automatic=True, stereo_only=True),
-    "full-rank": Method(FullRankOptions, (SOS, UNDERDETERMINED), "room", automatic=True, turns=True),
+    "full-rank": Method(FullRankOptions, (SOS, UNDERDETERMINED), "room", automatic=True, turns=True, speech_model=True),
     "bleed": Method(BleedOptions, (SOS,), "close mics", "per track", automatic=True, turns=True),
 }

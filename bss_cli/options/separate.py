@@ -36,6 +36,7 @@ class SeparateOptions(Options):
     dereverb: bool = option(
         False, "Take out a room's late echo first, and keep the direct sound and early reflections."
     )
+    speech_model: bool = option(True, "Go by spatial cues alone, without the speech model. This is faster.")
     seed: int = option(0, "Seed of the random starts.", metavar="N", low=0, high=2**32 - 1)
 
     def __post_init__(self) -> None:

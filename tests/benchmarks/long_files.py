@@ -1,7 +1,7 @@
-"""Memory, time and scores on long recordings, and one core against two.
+"""Memory, time and scores on long recordings.
 
     python -m tests.benchmarks.long_files                 all of it: about 10 GB of scratch space, in TMPDIR
-    python -m tests.benchmarks.long_files length bleed    some parts, out of length, bleed and cores
+    python -m tests.benchmarks.long_files length bleed    some parts, out of length and bleed
     python -m tests.benchmarks.long_files --minutes 2     a quick look; the other lengths shrink with it
 
 Every figure is of a whole `bss` process. The talk is the sample voices, or `--speech`, taking turns.
@@ -23,11 +23,11 @@ from tests.benchmarks.talk import load_speech, write_talk
 from tests.voices import RATE, SAMPLES
 
 SCENES = {  # talkers on two mics, how they are mixed, and the command that separates them
-    "matrix": (2, "--snr 40", "separate-sos"),
-    "panned": (3, "--mixing panned", "separate-underdetermined -n 3"),
-    "filters": (3, "--mixing fir --mics 2", "separate-underdetermined --filters data/filters"),
-    "room": (2, "--mixing room", "separate-sos"),
-    "crowded": (3, "--mixing room --mics 2", "separate-underdetermined -n 3"),
+    "matrix": (2, "--snr 40", "separate"),
+    "panned": (3, "--mixing panned", "separate"),
+    "filters": (3, "--mixing fir --mics 2", "separate --filters data/filters"),
+    "room": (2, "--mixing room", "separate"),
+    "crowded": (3, "--mixing room --mics 2", "separate"),
 }
 
 
@@ -98,7 +98,7 @@ def bleed(speech, options):
         with sf.SoundFile(f"track{number}.wav", "w", rate, 1, "PCM_24") as file:
             for _ in range(repeats):
                 file.write(track)
-    cost = bss("separate-sos --tracks track0.wav track1.wav track2.wav track3.wav --method bleed -o podcast/stems -q")
+    cost = bss("separate --tracks track0.wav track1.wav track2.wav track3.wav --method bleed -o podcast/stems -q")
     ratios = []
     for k in range(4):
         true = sf.read(f"podcast/references/mix/source_{k + 1}.wav")[0][:, k]
@@ -109,37 +109,14 @@ def bleed(speech, options):
     print(f"  SNR over the last {seconds:g} s: {before:.1f} dB on the tracks, {after:.1f} dB on the stems", flush=True)
 
 
-def cores(speech, options):
-    print(f"one core | two cores | speed-up; the best of {options.repeats} runs, taking turns")
-    for scene in options.scenes:
-        mix_scene(speech, scene, 10)
-        count = max(2, round(options.minutes))
-        for number in range(1, count):
-            shutil.copy("data/mixtures/mix.wav", f"data/mixtures/{number}.wav")
-            if Path("data/filters/mix").exists():
-                shutil.copytree("data/filters/mix", f"data/filters/{number}")
-        race(scene, f"{count} files of 10 s", options.repeats)
-        mix_scene(speech, scene, 60 * options.minutes)
-        race(scene, f"one file of {options.minutes:g} minutes", options.repeats)
-
-
-def race(scene, work, repeats):
-    def seconds(cores):
-        shutil.rmtree("separated", ignore_errors=True)
-        return bss(f"{SCENES[scene][2]} data/mixtures -q", cores).seconds
-
-    one, two = np.min([[seconds(1), seconds(2)] for _ in range(repeats)], 0)
-    print(f"  {scene:8} {work:26} {one:7.1f} s | {two:7.1f} s | {one / two:.2f}x", flush=True)
-
-
 def main():
-    parts = {part.__name__: part for part in (length, bleed, cores)}
+    parts = {part.__name__: part for part in (length, bleed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--scenes", nargs="+", choices=SCENES, default=list(SCENES))
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the best of")
-    parser.add_argument("--speech", type=Path, default=SAMPLES / "voices", help="a folder with a file a talker")
+    parser.add_argument("--speech", type=Path, default=SAMPLES / "voices", help="a folder with a file per talker")
     options = parser.parse_args()
     speech = load_speech(options.speech)
     for name in options.parts:

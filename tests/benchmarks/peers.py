@@ -17,12 +17,14 @@ import numpy as np
 import soundfile as sf
 from fast_bss_eval.numpy import sdr
 
+from scripts.synthetic_sounds import machine
 from tests.benchmarks.processes import bss, run
 from tests.benchmarks.talk import load_speech, write_talk
 from tests.voices import RATE, SAMPLES
 
 PEER_SCRIPT = Path(__file__).resolve().with_name("peer_script.py")
 ROOM = "--mixing room --snr 40 --rt60 0.2..0.4"
+MEETING = "--turns 2..6 --gaps -1.5..0.5 --sway 0.02"
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,16 @@ SUITES = {
     "crowded": Suite(3, 2, ROOM, "cacgmm", 128),
     "talk": Suite(3, 2, ROOM, "cacgmm", 512, seconds=60),
     "podcast": Suite(3, 3, f"{ROOM} --close-mics --rate 48000", "auxiva", 1024, seconds=30),
+    "noisy": Suite(2, 2, f"{ROOM} --noise fan.wav --noise-snr 8", "cacgmm", 128, seconds=30),
+    "meeting": Suite(5, 4, f"{ROOM} {MEETING} --noise fan.wav --noise-snr 20", "cacgmm", 256, seconds=60),
+    "recorders": Suite(3, 3, f"{ROOM} --close-mics --offsets 0,0.6,1.5 --drifts 0,60,-40", "auxiva", 1024, seconds=60),
 }
 
 
 def write_mixture(suite, speech, seed):
     chosen = [speech[k] for k in np.random.default_rng(seed).choice(len(speech), suite.talkers, replace=False)]
-    if suite.seconds > 10:
+    sf.write("fan.wav", 0.01 * machine(np.random.default_rng(seed), 20 * RATE), RATE, "FLOAT")
+    if suite.seconds > 10 and "--turns" not in suite.mixing:
         files = write_talk(chosen, suite.talkers, suite.seconds)
     else:
         for k, voice in enumerate(chosen):
@@ -57,8 +63,8 @@ def write_mixture(suite, speech, seed):
     bss(f"mix {files} {suite.mixing} --mics {suite.mics} --seed {seed} -q")
 
 
-def read(folder):
-    return np.array([sf.read(path)[0].T for path in sorted(Path(folder).glob("*.wav"))])
+def read(folder, pattern="*.wav"):
+    return np.array([sf.read(path)[0].T for path in sorted(Path(folder).glob(pattern))])
 
 
 def at_their_mics(images, suite):
@@ -69,14 +75,18 @@ def at_their_mics(images, suite):
 
 def race(suite):
     """For the untouched mixture, bss and the peer: mean SDR, seconds and MB."""
-    mixture, command = "data/mixtures/mix.wav", "underdetermined" if suite.talkers > suite.mics else "sos"
-    ours = bss(f"separate-{command} {mixture} -n {suite.talkers} -q")
+    mixture, tracks = "data/mixtures/mix.wav", sorted(Path("data/tracks/mix").glob("*.wav"))
+    given = "--tracks " + " ".join(map(str, tracks)) if tracks else mixture  # the peer gets them on one clock
+    ours = bss(f"separate {given} -n {suite.talkers} -q")
+    stems = read(next(Path("separated").iterdir()), "source_*.wav")
     theirs = run(sys.executable, PEER_SCRIPT, suite.peer, suite.frame_ms, suite.talkers, mixture, "peer")
     references, channels = at_their_mics(read("data/references/mix"), suite), sf.read(mixture)[0].T
     untouched = channels if "--close-mics" in suite.mixing else channels[[0] * suite.talkers]
+    if tracks:  # they align to within sound's travel time, and SDR forgives only a stem that is late
+        stems = np.pad(stems, ((0, 0), (100, RATE)))[:, : references.shape[1]]
     return [
         [sdr(references, untouched).mean(), 0, 0],
-        [sdr(references, read("separated/mix")).mean(), ours.seconds, ours.megabytes],
+        [sdr(references, stems).mean(), ours.seconds, ours.megabytes],
         [sdr(references, at_their_mics(read("peer"), suite)).mean(), theirs.seconds, theirs.megabytes],
     ]
 
@@ -85,7 +95,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(SUITES))
     parser.add_argument("--cases", type=int, default=4)
-    parser.add_argument("--speech", type=Path, default=SAMPLES / "voices", help="a folder with a file a talker")
+    parser.add_argument("--speech", type=Path, default=SAMPLES / "voices", help="a folder with a file per talker")
     options = parser.parse_args()
     speech = load_speech(options.speech)
     print(f"means of {options.cases} cases: untouched | bss | the peer | ratios of time and memory")

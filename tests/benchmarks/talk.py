@@ -1,4 +1,4 @@
-"""Conversations of any length, from a folder with a file a talker."""
+"""Conversations of any length, from a folder with a file per talker."""
 
 import numpy as np
 import soundfile as sf
@@ -8,13 +8,15 @@ from tests.voices import RATE
 
 
 def load_speech(folder):
-    clips = [sf.read(path, always_2d=True) for path in sorted(folder.iterdir()) if path.suffix in (".flac", ".wav")]
+    clips = [
+        sf.read(path, always_2d=True) for path in sorted(folder.iterdir()) if path.suffix in (".flac", ".ogg", ".wav")
+    ]
     speech = [resample_poly(clip[:, 0], RATE, rate) for clip, rate in clips]
     return [0.05 * clip / clip.std() for clip in speech]
 
 
 def write_talk(speech, talkers, seconds):
-    """A dry file a talker: turns of 2 to 6 s that overlap a little. A shorter talk is the start of a longer one."""
+    """A dry file per talker: turns of 2 to 6 s that overlap a little. A shorter talk is the start of a longer one."""
     random, samples = np.random.default_rng(0), int(seconds * RATE)
     talk, start, talker = np.zeros((talkers, samples), np.float32), 0, 0
     while start < samples:

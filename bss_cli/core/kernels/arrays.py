@@ -37,7 +37,7 @@ def percentile(values: Array, percent: float) -> Array:
 
 def unit_length(spectra: Array) -> Array:
     """The direction of each point; digital silence stays zero."""
-    return spectra * (1 / np.sqrt(power(spectra).sum(1, keepdims=True) + 1e-20))
+    return spectra * (1 / np.sqrt(power(spectra).sum(1, keepdims=True) + TINY))
 
 
 def cosines(rows: Array) -> Array:

@@ -13,9 +13,9 @@ from dataclasses import replace
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.models.cacgmm.clustering import DIMENSIONS, blind_posteriors, count_sources
+from bss_cli.core.models.cacgmm.clustering import DIMENSIONS, Census, Clusters, cluster, count_sources
 from bss_cli.core.models.interface import Fit, Problem, has_settled
-from bss_cli.core.models.local_gaussian.background import Background, measure_background
+from bss_cli.core.models.local_gaussian.background import AUDIBLE, Background, measure_background
 from bss_cli.core.models.local_gaussian.learning import TOLERANCE, learn_scms, masked_covariances
 from bss_cli.core.models.local_gaussian.rendering import StillSources, WienerModel
 from bss_cli.core.models.local_gaussian.variances import Smoothing
@@ -34,24 +34,37 @@ COUNTED_SECONDS, CLUSTERED_SECONDS, LEARNT_SECONDS = 16, 24, 64
 CLUSTERED_HZ = 8000
 FRAME_MS, CROWDED_FRAME_MS, PLACE_FRAME_MS = 576, 384, 480  # for 10 s of sound
 STEPS, MOMENTA = (6, 9), (0, 0.5)  # in each block, from the least sound to learn on to the most
-PLACE_STEPS = 6
+PLACE_STEPS = 4
+MAX_DOUBTED = 4  # talkers; a cACGMM on a short excerpt would miss some of a larger group
+MIN_LEADS = {False: 0.88, True: 0.975}  # of talkers who take turns, by whether a source is audible in their pauses
 
 
 def fit(problem: Problem, options: FullRankOptions) -> Fit:
-    background = measure_background(problem.passages.excerpt(LEARNT_SECONDS)) if problem.noise else None
-    conversation = find_conversation(problem.centred)
+    conversation, counted = _conversation_or_count(problem)
     problem.progress(0.2)
-    talkers = conversation.talkers() if conversation else []
-    if conversation and len(talkers) > 1 and conversation.takes_turns(talkers):
-        sources = problem.asked or min(len(talkers), MAX_SOURCES)
-    else:
-        sources = problem.asked or _count(problem)
-        conversation = conversation if sources == len(talkers) == 1 else None
+    sources = problem.asked or min(counted or _census(problem).sources, MAX_SOURCES)
     if conversation and sources <= conversation.places:
-        fitted = _fit_conversation(problem, options, conversation, conversation.talkers(sources), background)
+        fitted = _fit_conversation(problem, options, conversation, conversation.talkers(sources))
     else:
-        fitted = _fit_still(problem, options, sources, background if background and background.diffuse else None)
-    return replace(fitted, apparent=len(talkers)) if conversation else fitted
+        fitted = _fit_still(problem, options, sources)
+    return replace(fitted, apparent=counted) if conversation else fitted
+
+
+def _conversation_or_count(problem: Problem) -> tuple[Conversation | None, int | None]:
+    """The conversation if the sources take turns, and their number if that came out on the way.
+
+    Sources that never stop look like one place, or like part of every place. Where that may be, a cACGMM decides.
+    """
+    if not (conversation := find_conversation(problem.centred)):
+        return None, None
+    talkers = conversation.talkers()
+    if not conversation.takes_turns(talkers):
+        return None, None
+    if len(talkers) == 1 or (conversation.in_pauses and len(talkers) <= MAX_DOUBTED):
+        census = _census(problem)
+        if census.lead < MIN_LEADS[conversation.in_pauses > AUDIBLE] and census.sources >= len(talkers):
+            return None, census.sources
+    return conversation, len(talkers)
 
 
 def _fit_conversation(
@@ -59,21 +72,22 @@ def _fit_conversation(
     options: FullRankOptions,
     conversation: Conversation,
     talkers: Sequence[Array],
-    background: Background | None,
 ) -> Fit:
+    background = _background(problem, pauses=True)
     frame_ms = options.frame_ms or _frame_ms(PLACE_FRAME_MS, problem.centred.seconds / conversation.places)
     stft = Stft.lasting(frame_ms, problem.centred.rate)
     spatial = MovingTalkers(problem, stft, conversation, talkers, background)
     smoothing = replace(_smoothing(stft, problem.centred.rate), momentum=MOMENTA[1])
     model = WienerModel(problem, stft, spatial, smoothing, PLACE_STEPS, spatial.power)
+    model.block = max(model.block, spatial.block)
     return Fit(model, 0, resolved={"frame_ms": frame_ms})
 
 
-def _fit_still(problem: Problem, options: FullRankOptions, sources: int, background: Background | None) -> Fit:
+def _fit_still(problem: Problem, options: FullRankOptions, sources: int) -> Fit:
     if sources > MAX_ROOM_SOURCES:
         raise InputError(over_limit(f"{sources} sources", f"{MAX_ROOM_SOURCES} in a room, unless they take turns"))
     clustered, learnt = problem.passages.excerpt(CLUSTERED_SECONDS), problem.passages.excerpt(LEARNT_SECONDS)
-    rough, apparent = _rough_stems(clustered, sources, problem.seed)
+    rough, (_, apparent) = _rough_stems(clustered, sources, problem.seed)
 
     frame_ms = options.frame_ms or _frame_ms(
         CROWDED_FRAME_MS if sources > learnt.channels else FRAME_MS, learnt.seconds
@@ -81,8 +95,11 @@ def _fit_still(problem: Problem, options: FullRankOptions, sources: int, backgro
     stft = Stft.lasting(frame_ms, learnt.rate)
     bins, rough_bins = (stft.bin_at(hertz, learnt.rate) for hertz in (learnt.top_hz, CLUSTERED_HZ))
     covariances = masked_covariances(stft.analyse(clustered, bins=bins), stft.analyse(rough, bins=rough_bins))
-    start = covariances, background.at(stft, bins) if background else None
-    dimensions = min(max(DIMENSIONS, sources), max(problem.rank, 2))
+    background = _background(problem, pauses=False)  # one with a place of its own is among the clusters
+    start = covariances, background.at(stft, bins) if background and background.diffuse else None
+    # In noise, a direction that holds no source does more harm than the echoes in it do good.
+    wanted = DIMENSIONS if start[1] is None else min(DIMENSIONS, sources + 1)
+    dimensions = min(max(wanted, sources), max(problem.rank, 2))
     smoothing, progress = _smoothing(stft, learnt.rate), part_of(problem.progress, 0.4, 1)
     scms, cost = learn_scms(learnt.spectra(stft), start, dimensions, smoothing, options.iterations, progress)
 
@@ -93,6 +110,10 @@ def _fit_still(problem: Problem, options: FullRankOptions, sources: int, backgro
     spatial = StillSources(scms, len(stft.covering(0, problem.centred.samples)))
     model = WienerModel(problem, stft, spatial, replace(smoothing, momentum=float(momentum)), round(steps), power)
     return Fit(model, len(cost), has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms}, apparent=apparent)
+
+
+def _background(problem: Problem, *, pauses: bool) -> Background | None:
+    return measure_background(problem.passages.excerpt(LEARNT_SECONDS), pauses=pauses) if problem.noise else None
 
 
 def _frame_ms(usual: float, seconds: float) -> float:
@@ -110,14 +131,14 @@ def _short_spectra(excerpt: Excerpt) -> tuple[Stft, Array]:
     return stft, stft.analyse(excerpt, bins=stft.bin_at(CLUSTERED_HZ, excerpt.rate))
 
 
-def _count(problem: Problem) -> int:
+def _census(problem: Problem) -> Census:
     stft, spectra = _short_spectra(problem.passages.excerpt(COUNTED_SECONDS))
     return count_sources(spectra, problem.centred.rate / stft.size, problem.seed)
 
 
-def _rough_stems(excerpt: Excerpt, sources: int, seed: int) -> tuple[Window, int | None]:
-    """The first mic through blind masks, and the count if it is plainly another. Only their levels are used."""
+def _rough_stems(excerpt: Excerpt, sources: int, seed: int) -> tuple[Window, Clusters]:
+    """The first mic through the posteriors of a cACGMM. Only the levels of these stems are used."""
     stft, spectra = _short_spectra(excerpt)
-    posteriors, apparent = blind_posteriors(spectra, excerpt.rate / stft.size, sources, seed)
-    audio = stft.synthesise(posteriors * spectra[:, :1], range(spectra.shape[2]), 0, excerpt.samples)
-    return Window(audio, excerpt.rate), apparent
+    clusters = cluster(spectra, excerpt.rate / stft.size, sources, seed)
+    audio = stft.synthesise(clusters.posteriors * spectra[:, :1], range(spectra.shape[2]), 0, excerpt.samples)
+    return Window(audio, excerpt.rate), clusters

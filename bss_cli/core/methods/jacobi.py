@@ -27,7 +27,7 @@ def fit(problem: Problem, options: JacobiOptions) -> Fit:
     w, cost, converged = np.eye(problem.sources), list[float](), False
     while len(cost) < options.iterations and not converged:
         angles = [_rotate(r, w, [i, j]) for i, j in combinations(range(problem.sources), 2)]
-        cost.append(float(np.sum(r[~np.eye(len(r), dtype=bool)] ** 2) / r.shape[-1]))  # eq. 8, a window
+        cost.append(float(np.sum(r[~np.eye(len(r), dtype=bool)] ** 2) / r.shape[-1]))  # eq. 8, per window
         converged = all(abs(angle) < TOLERANCE for angle in angles)
         report_iteration(problem, len(cost), options.iterations)
     return projected_back(problem, white, w, cost, converged)

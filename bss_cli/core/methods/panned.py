@@ -22,7 +22,7 @@ MAX_HZ = 24_000
 
 def fit(problem: Problem, options: PannedOptions) -> Fit:
     recording = problem.centred
-    angles, plain = pan_peaks(problem.passages.excerpt(64))
+    angles, plain, _ = pan_peaks(problem.passages.excerpt(64))
     angles = np.resize(angles, problem.asked or min(max(plain, 1), MAX_SOURCES))
     gains = np.stack([np.cos(angles), np.sin(angles)], 1)
     stft = Stft.lasting(options.frame_ms, recording.rate)

@@ -55,6 +55,10 @@ class Model(ABC):
     stems: Sequence[Stem]  # the sources, and then any noise
     power: Array  # (stems, mics): how strongly each mic hears each stem; only ratios along a row matter
 
+    @property
+    def sources(self) -> int:
+        return sum(stem.role == "source" for stem in self.stems)
+
     @abstractmethod
     def renderer(self, pickup: Array) -> Render:
         """Gives each stem's image, through its `(outputs, mics)` matrix in `pickup`. Any thread may call it."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.models.interface import DryModel
+from bss_cli.core.models.speech.refinement import SpeechRefined
 from bss_cli.core.pipeline.diagnose.choice import diagnose
 from bss_cli.core.pipeline.diagnose.trial import Fitted, best_fit
 from bss_cli.core.pipeline.judge.verdict import judged_excerpt, verdict
@@ -42,6 +43,8 @@ def fit_separation(
         assert known
         outputs = refiltered_outputs(model, known.filters, source_levels, survey, options, reference)
     else:
+        if options.speech_model and fitted.method.speech_model and len(model.stems) > 1:
+            model = SpeechRefined(model, prepared.problem)
         outputs = with_silent_stems(blind_outputs(model, survey, options, reference), fitted.slots.silent, reference)
     if fitted.method.stems == "per track":
         return Separation(prepared, request, fitted, outputs, None, list(survey.notes))

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import Array, ceil_div
 
 
 def fast_length(at_least: int) -> int:
     """A length no shorter, with only small prime factors."""
-    return min(odd << (-(-at_least // odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 45, 75))
+    return min(odd << (ceil_div(at_least, odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 45, 75))
 
 
 def convolve(signals: Array, filters: Array) -> Array:

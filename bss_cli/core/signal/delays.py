@@ -1,5 +1,7 @@
 """What the phases between the channels of a recording say about its mics."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
@@ -9,7 +11,7 @@ from bss_cli.core.signal.stft import Stft
 
 HUM = 20  # one bin in so many is left out at each extreme, since mains hum in two sources leans like a delay
 NEAR_MS = 0.75  # sound takes this long to pass a head, or an array of 25 cm
-MAX_MICS = 8  # that `compactness` compares
+MAX_MICS = 8  # that `mic_spacing` compares
 
 
 def phase_lean(recording: Recording) -> float:
@@ -31,27 +33,33 @@ def phase_lean(recording: Recording) -> float:
     return float(agreement - 4 * by_chance)
 
 
-def compactness(recording: Recording) -> float:
-    """The share of the mics' cross-correlation (GCC-PHAT) that lies at short lags.
+class Spacing(NamedTuple):
+    """Each is a mean over the pairs of mics."""
 
-    It is about 1 under a matrix, over 0.3 on a small array, and under 0.2 for mics that stand apart.
-    """
+    in_phase: float  # the cosine of twice the phase between them: over 0.4 under gains, and about 0 under delays
+    compactness: float  # about 1 under gains, over 0.3 on a small array, and under 0.2 for mics that stand apart
+
+
+def mic_spacing(recording: Recording) -> Spacing:
+    """Compactness is the share of the mics' cross-correlation (GCC-PHAT) that lies at short lags."""
     stft = Stft.lasting(64, recording.rate, overlap=1)
     x = stft.analyse(recording, bins=stft.bin_at(4000, recording.rate))[:, :MAX_MICS]
-    # A pair counts while one of the two is the loudest, since a third talker may be as far from both.
-    loudness, phases = np.abs(x).sum(0), _phases(x)
-    led = (phases * (loudness == loudness.max(0))) @ adjoint(phases)
     low, (i, j) = min(stft.bin_at(300, recording.rate), len(x) - 1), np.triu_indices(x.shape[1], 1)
+    loudness, phases = np.abs(x).sum(0), _phases(x)
+
+    doubled = (phases * x)[low:]
+    products = doubled @ adjoint(doubled)
+    lengths = np.sqrt(np.einsum("fii->fi", products).real) + 1e-9
+    in_phase = np.mean(products.real[:, i, j] / (lengths[:, i] * lengths[:, j]), 0)
+
+    # A pair counts while one of the two is the loudest, since a third talker may be as far from both.
+    led = (phases * (loudness == loudness.max(0))) @ adjoint(phases)
     cross = (led + adjoint(led))[:, i, j]
     cross[:low] = 0  # any two mics agree in the bass
     energy, near = np.fft.irfft(cross.T, stft.size) ** 2, round(NEAR_MS * recording.rate / 1000)
     share = np.roll(energy, near, 1)[:, : 2 * near + 1].sum(1) / (energy.sum(1) + TINY)
-    # Gains of opposite sign flip the phase from point to point, which looks like a long lag. Twice the phase is 0.
-    doubled = phases * x
-    products = doubled @ adjoint(doubled)
-    lengths = np.sqrt(np.einsum("fii->fi", products).real) + 1e-9
-    real = (products.real / (lengths[:, :, None] * lengths[:, None]))[low:, i, j].mean(0)
-    return float(np.maximum(share, real).mean())
+    # Gains of opposite sign flip the phase from point to point, which looks like a long lag.
+    return Spacing(float(in_phase.mean()), float(np.maximum(share, in_phase).mean()))
 
 
 def shares_sound(recording: Recording) -> Array:

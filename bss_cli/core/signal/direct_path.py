@@ -14,12 +14,14 @@ from bss_cli.core.kernels.hermitian import adjoint
 
 LAG_RATE = 32_000  # steps of the cross-correlation per second
 MIN_HZ = 900  # lower bins only widen the peak
-LEVEL_DB = 4  # a change in the balance between two mics that brings the similarity down to 1/e
+WEAK, WEAK_SHARE = 0.055, 0.4  # the strength of diffuse sound: by itself, and beside that of the strongest source
+LEVEL_DB = 6  # a change in the balance between two mics that brings the similarity down to 1/e
 
 
 class DirectPath(NamedTuple):
     peaks: Array  # (pairs, lags): the sharpened cross-correlations, each of unit length
     levels: Array  # (mics,) in dB
+    strength: float  # the height of the peaks, which is 1 with no echo and near 0 for diffuse sound
 
 
 def direct_path(directions: Array, weights: Array, bin_hz: float, first_bin: int = 0) -> DirectPath:
@@ -31,13 +33,21 @@ def direct_path(directions: Array, weights: Array, bin_hz: float, first_bin: int
     lowest = min(round(MIN_HZ / bin_hz), len(coherence) // 2)
     coherence[:lowest] = 0
     coherence[lowest:] *= np.hanning(len(coherence) - lowest + 2)[1:-1, None] ** 0.3
-    peaks = np.maximum(np.fft.irfft(coherence.T, 2 * round(LAG_RATE / bin_hz / 2)), 0) ** 3
+    lags = 2 * round(LAG_RATE / bin_hz / 2)
+    correlation = np.fft.irfft(coherence.T, lags) * lags / 2 / (len(coherence) - lowest)
+    peaks = np.maximum(correlation, 0) ** 3
     peaks += 0.7 * (np.roll(peaks, 1, 1) + np.roll(peaks, -1, 1))
     peaks /= np.linalg.norm(peaks, axis=1, keepdims=True) + TINY
-    return DirectPath(peaks, 10 * np.log10(energy.sum(0) + TINY))
+    return DirectPath(peaks, 10 * np.log10(energy.sum(0) + TINY), float(correlation.max(1).mean()))
+
+
+def are_weak(paths: Sequence[DirectPath]) -> Array:
+    """Whether each is too weak to be a source's."""
+    strengths = np.array([path.strength for path in paths])
+    return strengths < min(WEAK, WEAK_SHARE * strengths.max())
 
 
 def path_similarity(paths: Sequence[DirectPath]) -> Array:
     """`(paths, paths)`, from 0 to 1. Levels count too, since they alone tell sources apart on coincident mics."""
-    peaks, levels = map(np.array, zip(*paths, strict=True))
+    peaks, levels, _ = map(np.array, zip(*paths, strict=True))
     return cosines(peaks) * np.exp(-np.var(levels[:, None] - levels, 2) * (2 / LEVEL_DB) ** 2)

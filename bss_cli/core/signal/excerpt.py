@@ -83,7 +83,8 @@ class Passages:
     def excerpt(self, max_seconds: float, *, piece: int = PASSAGE, decimated_by: int = 1) -> Excerpt:
         """All that is not digital silence, or of a longer recording, `piece` seconds at a time from every kind."""
         affordable = max(VALUES * decimated_by / self._recording.channels / self._recording.rate, MIN_SECONDS)
-        key = min(affordable, max_seconds, self._recording.seconds), piece
+        seconds = min(affordable, max_seconds)
+        key = (seconds, piece) if seconds < self._recording.seconds else (self._recording.seconds, PASSAGE)
         if key not in self._excerpts:
             self._excerpts[key] = self._choose(*key)
         return self._excerpts[key]

@@ -31,3 +31,9 @@ def is_steady(signals: Array, rate: int) -> Array:
     size = min(max(rate // 25, 256), signals.shape[1])
     powers = np.var(signals[:, : signals.shape[1] // size * size].reshape(len(signals), -1, size), 2)
     return percentile(powers, 25) > STEADY * powers.mean(1)
+
+
+def onsets(energy: Array) -> Array:
+    """`(bins, frames)`, from 0 to 1: how far each point rises over the two frames before. There, echoes are weakest."""
+    before = np.pad(energy, ((0, 0), (2, 0)), "edge")
+    return np.maximum(1 - np.maximum(2 * before[:, :-2], before[:, 1:-1]) / (energy + TINY), 0) ** 2

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.kernels.arrays import Array, ceil_div, spans
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.convolution import fast_length
 from bss_cli.core.signal.recording import Recording, Window
@@ -50,7 +50,7 @@ class Stft:
 
     def covering(self, start: int, stop: int) -> range:
         """The frames that touch a range of samples."""
-        return range(start // self.hop, -(-stop // self.hop) + self.overlap - 1)
+        return range(start // self.hop, ceil_div(stop, self.hop) + self.overlap - 1)
 
     def around(self, frames: range, margin: int, recording: Recording) -> tuple[range, slice]:
         """Up to `margin` more of a recording's frames on each side, and where `frames` are among them."""

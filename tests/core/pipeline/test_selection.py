@@ -183,7 +183,7 @@ def test_the_limit_in_a_room():
 @pytest.mark.parametrize("words", [("-n", 3), ("-n", 3, "--method", "full-rank")])
 def test_too_many_sources_for_separate_sos_point_to_separate(bss, words):
     save("song.wav", panned().mixture)
-    assert "use bss separate" in bss("separate-sos", "song.wav", *words, code=1).stderr
+    assert "bss separate can find more" in bss("separate-sos", "song.wav", *words, code=1).stderr
 
 
 def test_separate_sos_takes_two_channels_for_two_sources(bss):

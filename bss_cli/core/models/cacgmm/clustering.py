@@ -4,6 +4,8 @@ Given only as many classes as sources, EM often spends two on a loud talker, dir
 quiet one. So it starts with spare classes, and drops those that the likelihood misses least.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, power, unit_length
@@ -23,26 +25,37 @@ LOADING, CROWDED_LOADING = 1e-3, 0.03  # many classes of many dimensions would o
 PLAIN = 0.15  # how far from doubt the test for a spare class must be to contradict the user
 
 
-def blind_posteriors(spectra: Array, bin_hz: float, sources: int, seed: int) -> tuple[Array, int | None]:
-    """`(bins, sources, frames)`: the chance that each source owns each point. Also the count, if plainly another."""
+class Clusters(NamedTuple):
+    posteriors: Array  # (bins, sources, frames): the chance that each source owns each point
+    apparent: int | None  # the number of sources, if it is plainly one more or one fewer
+
+
+def cluster(spectra: Array, bin_hz: float, sources: int, seed: int) -> Clusters:
     spare = 1 if sources <= min(spectra.shape[1], 3) else 2
     mixture, test = _Mixture(spectra, sources + spare, sources, seed), SpareClassTest(spectra, bin_hz)
     for _ in range(spare):
-        more = test.excess(mixture.posteriors) < -PLAIN
+        with_spare = mixture.posteriors
         mixture.drop_least_missed()
     mixture.refine()
-    fewer = test.excess(mixture.posteriors) > PLAIN
-    return mixture.posteriors, None if more == fewer else sources + more - fewer
+    before, after = test.review(with_spare), test.review(mixture.posteriors)
+    more, fewer = before.excess < -PLAIN and not before.diffuse.any(), after.excess > PLAIN
+    return Clusters(mixture.posteriors, None if more == fewer else sources + more - fewer)
 
 
-def count_sources(spectra: Array, bin_hz: float, seed: int) -> int:
+class Census(NamedTuple):
+    sources: int
+    lead: float  # the leading source's share of the onsets, at the clearer times
+
+
+def count_sources(spectra: Array, bin_hz: float, seed: int) -> Census:
     """Drops classes until none is spare."""
     mixture, test = _Mixture(spectra, MAX_COUNTED, DIMENSIONS, seed), SpareClassTest(spectra, bin_hz)
     for classes in range(MAX_COUNTED, 1, -1):
-        if test.excess(mixture.posteriors) < 0:
-            return classes
-        mixture.drop_least_missed()
-    return 1
+        review = test.review(mixture.posteriors)
+        if review.excess <= 0 and not review.diffuse.any():
+            return Census(classes, test.lead(mixture.posteriors))
+        mixture.drop_least_missed(review.diffuse)
+    return Census(1, 1)
 
 
 class _Mixture:
@@ -50,7 +63,8 @@ class _Mixture:
 
     def __init__(self, spectra: Array, classes: int, sources: int, seed: int) -> None:
         self._loading = CROWDED_LOADING if min(sources, spectra.shape[1]) > 3 else LOADING
-        self._directions = outer(unit_length(Basis.of(spectra, max(DIMENSIONS, sources)).whiten @ spectra))
+        dimensions = max(min(DIMENSIONS, sources + 1), sources)
+        self._directions = outer(unit_length(Basis.of(spectra, dimensions).whiten @ spectra))
         self._importance = power(spectra).sum(1) ** 0.25
         self.posteriors = tracked_posteriors(spectra, classes, self._loading, seed)
         self._shapes = self.posteriors @ self._directions.swapaxes(1, 2)
@@ -66,8 +80,8 @@ class _Mixture:
         for _ in range(2):
             self._run_em(1, self._prior(16))
 
-    def drop_least_missed(self) -> None:
-        """Remove the class whose loss lowers the likelihood least."""
+    def drop_least_missed(self, among: Array | None = None) -> None:
+        """Remove the class whose loss lowers the likelihood least, `among` some if there are any such."""
         prior, inverse = self._prior(8), inverse_shapes(self._shapes, self._loading)
         losses = np.empty(prior.shape[:2])
 
@@ -77,6 +91,8 @@ class _Mixture:
             losses[chunk] = (np.log(left[1] / left[0]) @ self._importance[chunk, :, None])[..., 0]
 
         for_chunks(measure, prior)
+        if among is not None and among.any():
+            losses[:, ~among] = np.inf
         kept = np.arange(prior.shape[1]) != losses.sum(0).argmin()
         self.posteriors, self._shapes = self.posteriors.compress(kept, 1), self._shapes.compress(kept, 1)
         self._run_em(3, self._prior(8))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.kernels.arrays import Array, ceil_div, spans
 from bss_cli.core.models.instantaneous.whitening import Whitening
 from bss_cli.core.models.interface import Problem
 from bss_cli.core.runtime.threads import in_order
@@ -27,7 +27,7 @@ def sampled_blocks(
     total power, so one that sounds for a moment has as large a share as one that never stops. Silence has none.
     """
     recording, limit = problem.centred, min(MAX_BLOCKS, MAX_VALUES // problem.sources**2)
-    frames = -(-recording.samples // hop)
+    frames = ceil_div(recording.samples, hop)
 
     def read(span: tuple[int, int]) -> tuple[Array, Array, Array]:
         signals = white.matrix @ recording.read(span[0] * hop, (span[1] - 1) * hop + size)

@@ -3,6 +3,8 @@
 An angle is in radians, with gains (cos, sin). A source and its negative are the same, so angles wrap at pi.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
@@ -14,13 +16,20 @@ from bss_cli.options.limits import MAX_SOURCES
 
 STEPS = 720
 ALONE = 0.995  # how nearly real and of rank 1 a lone source's local covariance is
-PLAIN = 0.04  # a peak with this share of the tallest one's prominence may be a source
+PLAIN = 0.03  # a peak with this share of the tallest one's prominence may be a source
 NEAR = 8  # steps to each side of a peak that are its own
+TWIN = 18  # steps within which a codec splits one peak in two
+MIN_POWER = 0.002  # of the recording's, at the points where a source is alone
 AUDIBLE, MIN_FRAMES = 0.03, 8  # a source alone holds this share of a frame's power, in so many frames
 
 
-def pan_peaks(recording: Recording) -> tuple[Array, int]:
-    """The commonest angles, with the sources first and the most prominent first, and how many are sources."""
+class PanPeaks(NamedTuple):
+    angles: Array  # the commonest, with those of sources first, and then the most prominent
+    sources: int
+    alone: float  # the share of a frame's power that is at points where one source is alone
+
+
+def pan_peaks(recording: Recording) -> PanPeaks:
     stft = Stft.lasting(64, recording.rate, overlap=2)
     spectra = stft.analyse(recording, bins=stft.bin_at(8000, recording.rate))
     left, right, cross, _ = across_frames(across_bins(outer(spectra), 0.7), 0.25).swapaxes(0, 1)
@@ -36,14 +45,18 @@ def pan_peaks(recording: Recording) -> tuple[Array, int]:
     frames, shares = np.nonzero(alone)[1], (level / (level.sum(0) + TINY))[alone]
 
     def is_source(peak: int) -> bool:
-        """A bump on a mic or a codec's rounding makes a peak too, but is brief or faint."""
+        """A bump on a mic or a codec's rounding makes a peak too, but it is brief or faint."""
         near = np.abs(_apart(steps, peak)) < NEAR
-        heard = np.sum(np.bincount(frames[near], shares[near]) > AUDIBLE)
-        return bool(prominence[peak] > PLAIN * prominence.max() and heard >= min(MIN_FRAMES, level.shape[1] / 5))
+        lasting = np.sum(np.bincount(frames[near], shares[near]) > AUDIBLE) >= min(MIN_FRAMES, level.shape[1] / 5)
+        return bool(lasting and level[alone][near].sum() > MIN_POWER * level.sum())
 
-    plain = np.array([is_source(peak) for peak in peaks])
-    peaks = np.concatenate([peaks[plain], peaks[~plain]])[:MAX_SOURCES]
-    return np.array([_centre(peak, steps, weights) * np.pi / STEPS for peak in peaks]), int(plain.sum())
+    sources: list[int] = []
+    for peak in peaks[prominence[peaks] > PLAIN * prominence.max()]:
+        if np.all(np.abs(_apart(np.array(sources), peak)) > TWIN) and is_source(peak):
+            sources.append(peak)
+    peaks = np.array(list(dict.fromkeys([*sources, *peaks]))[:MAX_SOURCES])
+    angles = np.array([_centre(peak, steps, weights) * np.pi / STEPS for peak in peaks])
+    return PanPeaks(angles, len(sources), float(shares.sum() / level.shape[1]))
 
 
 def _apart(steps: Array, peak: int) -> Array:

@@ -15,11 +15,11 @@ MIN_SECONDS = 3  # a shorter recording has too few pauses to show a floor
 QUIET = 3  # a point under this many times the floor is background
 BAND_HZ = 120  # to each side of a bin, over which the floor must be steady
 STEADY_DB = 1.0, 2.0  # the gap between two low percentiles of a band, under noise and under dying echoes
-AUDIBLE = 10**-2.9  # the least share of the recording's power that is worth a stem
+AUDIBLE = 10**-2.8  # the least share of the recording's power that is worth a stem
 EVERYTHING = 0.55  # with more, there is nothing for it to be the background of
 DIFFUSE_HZ = 3000  # above this, diffuse sound is incoherent between mics a few centimetres apart
 MAX_COHERENCE = 0.3
-MIN_SHARE, MAX_SHARE = 1.5, 50  # of a point, in times the floor; pauses understate the noise, and clatter exceeds it
+MIN_SHARE, MAX_SHARE = 1.5, 200  # of a point, in times the floor; pauses understate the noise, and clatter exceeds it
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,11 @@ class Background:
         return self.covariance[np.minimum(nearest, len(self.covariance) - 1)]
 
 
-def measure_background(excerpt: Excerpt) -> Background | None:
-    """None if there is too little of it to matter, or little else."""
+def measure_background(excerpt: Excerpt, *, pauses: bool) -> Background | None:
+    """None if there is too little of it to matter, or little else.
+
+    Unless the recording has `pauses`, its quietest points may be the sources' echoes, so only a steady floor counts.
+    """
     if excerpt.seconds < MIN_SECONDS:
         return None
     stft = Stft.lasting(64, excerpt.rate, overlap=2)
@@ -43,7 +46,7 @@ def measure_background(excerpt: Excerpt) -> Background | None:
     energy = power(x).sum(1)
     floor, smoothed = noise_floor(energy)
     quiet = (smoothed < QUIET * floor) & (energy > 0)
-    steady = _steadiness(smoothed / (floor + TINY), stft.bin_at(BAND_HZ, excerpt.rate))
+    steady = 1 if pauses else _steadiness(smoothed / (floor + TINY), stft.bin_at(BAND_HZ, excerpt.rate))
     weights = quiet * ((steady + 0.01) / (quiet.sum(1) + 1))[:, None]
     if not AUDIBLE < np.sum(weights * energy) / (energy.mean(1).sum() + TINY) < EVERYTHING:
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -10,7 +10,16 @@ from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, percentile, sprea
 from bss_cli.core.models.places.activity import PlaceModel, true_places
 from bss_cli.core.models.places.linkage import average_linkage, candidate_places, signatures
 from bss_cli.core.models.places.stretches import CELL, STRETCH, Stretches, frames_of
-from bss_cli.core.models.places.talkers import SAME_TALKER, place_similarity
+from bss_cli.core.models.places.talkers import (
+    SAME_SEAT,
+    place_paths,
+    place_similarity,
+    place_voices,
+    placed_in_pauses,
+    seat_similarity,
+)
+from bss_cli.core.models.places.voices import Voice
+from bss_cli.core.signal.direct_path import are_weak
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.smoothing import moving_mean
 
@@ -27,6 +36,8 @@ class Conversation:
     cell: int  # samples
     activity: Array  # (places + 1, cells): the share of each cell that each place owns, and last the noise
     similarity: Array  # (places, places)
+    voices: Sequence[Voice]  # per place
+    in_pauses: float  # the relative power of anything with a place of its own that sounds even in the pauses
 
     @property
     def places(self) -> int:
@@ -43,16 +54,22 @@ class Conversation:
         own = np.array([self.activity[places].sum(0) for places in talkers])
         return moving_mean(own, half) / (moving_mean(total, half) + 0.2 * percentile(total, 75) + TINY)
 
-    def lead(self, talkers: Sequence[Array]) -> float:
-        shares = self.shares(talkers, TURN)
-        return float(shares.max(0).sum() / (shares.sum() + TINY))
-
     def takes_turns(self, talkers: Sequence[Array]) -> bool:
-        return self.lead(talkers) >= MIN_LEAD
+        shares = self.shares(talkers, TURN)
+        return bool(shares.max(0).sum() >= MIN_LEAD * shares.sum())
 
     def talkers(self, count: int | None = None) -> list[Array]:
         """The places of each talker. With a `count`, the most similar are joined until there are so many."""
-        return average_linkage(self.similarity, -np.inf if count else SAME_TALKER, count or 1)
+        seats = average_linkage(self.similarity, SAME_SEAT)
+        if count and count >= len(seats):
+            return average_linkage(self.similarity, -np.inf, count)
+        shares = self.shares(seats, TURN)
+        voices = [Voice.pooled([self.voices[place] for place in places]) for places in seats]
+        similarity = seat_similarity((shares == shares.max(0)) & (shares > 0.3), voices)
+        if count:  # If no voices match, the nearest seats are the likeliest to be one talker's.
+            similarity += 0.1 * np.array([[self.similarity[np.ix_(a, b)].mean() for a in seats] for b in seats])
+        joined = average_linkage(similarity, -np.inf if count else 1, count or 1)
+        return [np.concatenate([seats[k] for k in group]) for group in joined]
 
 
 def find_conversation(recording: Recording) -> Conversation | None:
@@ -69,10 +86,14 @@ def find_conversation(recording: Recording) -> Conversation | None:
     model = PlaceModel.fit(pool, groups)
     if not (kept := true_places(model, pool, groups)):
         return None
-    model = model.keeping(kept)
-    similarity = place_similarity(recording, pool, signature, [groups[k] for k in kept])
+    paths = place_paths(recording, pool, [groups[k] for k in kept])
+    placed = ~are_weak(paths)  # the others are bursts of noise
+    kept, paths = list(compress(kept, placed)), list(compress(paths, placed))
+    model, groups = model.keeping(kept), [groups[k] for k in kept]
+    similarity, voices = place_similarity(paths, signature, groups), place_voices(recording, pool, groups)
     everything = [pool] if len(chapters) == 1 else (Stretches.read(recording, chapter) for chapter in chapters)
-    return Conversation(CELL * hop, np.hstack([model.activity(stretches) for stretches in everything]), similarity)
+    activity = np.hstack([model.activity(stretches) for stretches in everything])
+    return Conversation(CELL * hop, activity, similarity, voices, placed_in_pauses(recording, pool, paths))
 
 
 def _clustered(recording: Recording, chapters: list[range]) -> tuple[Stretches, Array, list[Array]]:

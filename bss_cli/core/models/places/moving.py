@@ -23,7 +23,9 @@ MAX_FRAMES = 128  # that a place's SCM is measured on
 MAX_HZ = 12_000
 MAX_DIRECTIONS = 8  # that are kept of a larger array
 MAX_DIMENSIONS = 4  # that a segment is separated in
-SEGMENT_SECONDS = 4
+POOLED = 3  # bins
+SEGMENT_SECONDS, SEGMENTS_PER_BLOCK = 4, 8
+BLOCK_VALUES = 1 << 22  # samples over all stems
 
 
 class MovingTalkers:
@@ -42,6 +44,9 @@ class MovingTalkers:
         self._length = max(round(SEGMENT_SECONDS * recording.rate / stft.hop), 1)
         self._active, self._usage, alone = _frame_weights(conversation, talkers, stft, recording.samples)
         bins = stft.bin_at(min(excerpt.top_hz, MAX_HZ), recording.rate)
+        # A block works on every segment that it touches, so it should hold several.
+        affordable = BLOCK_VALUES // (len(talkers) + 1)
+        self.block = min(affordable, SEGMENTS_PER_BLOCK * self._length * stft.hop)
         self._span = None
         if recording.channels > MAX_DIRECTIONS:
             colour = Basis.of(excerpt.spectra(stft)[:bins], MAX_DIRECTIONS).colour
@@ -79,7 +84,7 @@ class MovingTalkers:
         if self._noise is not None:
             noise, stems = self._noise[bins], [*active, len(self._talkers)]
             sound += 0.1 * _unit_trace(noise)
-        basis = Basis.of_covariance(unpack(sound), min(len(active) + 1, MAX_DIMENSIONS, self._rank))
+        basis = _pooled_basis(sound, min(len(active) + 1, MAX_DIMENSIONS, self._rank))
         scm, noise_power = scms_in_basis(unpack(np.stack(blends, 1)), noise, basis)
         if self._span is not None:
             basis = Basis(basis.whiten @ adjoint(self._span[bins]), self._span[bins] @ basis.colour)
@@ -91,6 +96,12 @@ class MovingTalkers:
 
     def _reduced(self, covariance: Array) -> Array:
         return covariance if self._span is None else adjoint(self._span) @ covariance @ self._span
+
+
+def _pooled_basis(covariance: Array, dimensions: int) -> Basis:
+    """Neighbouring bins overlap, so they can share the costly eigendecomposition."""
+    pooled = Basis.of_covariance(unpack(np.add.reduceat(covariance, range(0, len(covariance), POOLED))), dimensions)
+    return Basis(*(np.repeat(each, POOLED, 0)[: len(covariance)] for each in (pooled.whiten, pooled.colour)))
 
 
 def _unit_trace(covariance: Array) -> Array:

@@ -31,6 +31,7 @@ class Stretches:
     directions: Array  # (bins, mics, stretches, STRETCH): unit vectors
     sound: Array  # (bins, stretches, STRETCH): from 0 at the noise floor to 1 far over it
     quiet: Array  # the same shape: 1 where a point holds only noise
+    energy: Array  # the same shape
 
     @classmethod
     def read(cls, recording: Recording, numbers: range) -> Self:
@@ -43,7 +44,8 @@ class Stretches:
         floor, smoothed = noise_floor(energy)
         sound = over_floor(energy, floor)
         quiet = ((smoothed < QUIET * floor) & (energy > 0)).astype(np.float32)
-        return cls(*(each.reshape(*each.shape[:-1], -1, STRETCH) for each in (unit_length(spectra), sound, quiet)))
+        parts = unit_length(spectra), sound, quiet, energy
+        return cls(*(each.reshape(*each.shape[:-1], -1, STRETCH) for each in parts))
 
     def __len__(self) -> int:
         return self.sound.shape[1]
@@ -57,5 +59,5 @@ class Stretches:
 
     def points(self) -> tuple[Array, Array, Array]:
         """`directions`, `sound` and `quiet`, with the stretches end to end."""
-        directions, sound, quiet = (each.reshape(*each.shape[:-2], -1) for each in vars(self).values())
+        directions, sound, quiet, _ = (each.reshape(*each.shape[:-2], -1) for each in vars(self).values())
         return directions, sound, quiet

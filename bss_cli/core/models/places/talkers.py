@@ -1,27 +1,71 @@
 """Which places belong to one talker.
 
-A sway of 2 cm changes the echoes enough to make a new place. It hardly changes the direct path, or the lowest bins.
+A sway of 2 cm changes the echoes enough to make a new place. It hardly changes the direct path, or the lowest bins,
+so those join places into seats. Only the voice can join two seats.
 """
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, cosines, spread
+from bss_cli.core.kernels.arrays import TINY, Array, cosines, runs, spread
 from bss_cli.core.models.places.activity import MAX_FITTED
 from bss_cli.core.models.places.stretches import Stretches, frames_of, lowest_bin
-from bss_cli.core.signal.direct_path import direct_path, path_similarity
+from bss_cli.core.models.places.voices import SAME_VOICE, Voice
+from bss_cli.core.signal.direct_path import DirectPath, direct_path, path_similarity
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.smoothing import across_frames
 
 LOW_BINS = 50  # up to about 900 Hz
-SAME_TALKER = 0.57  # the similarity of one talker's places is mostly over 0.6, and that of two talkers' under 0.55
+SAME_SEAT = 0.57  # the similarity of one seat's places is mostly over 0.6, and that of two seats' under 0.55
+PAUSES = 12  # one frame in so many counts as a pause
+PLACED = 0.5  # the strength of the pauses' direct path, over that of the places'
+MIN_TURN, MIN_TURNS = 12, 2  # cells, and turns of that length from each seat
 
 
-def place_similarity(recording: Recording, stretches: Stretches, signature: Array, groups: Sequence[Array]) -> Array:
+def place_voices(recording: Recording, stretches: Stretches, groups: Sequence[Array]) -> list[Voice]:
+    bins = len(stretches.energy)
+    hertz = (lowest_bin(recording) + np.arange(bins)) * recording.rate / frames_of(recording).size
+    return [Voice.of(stretches.energy[:, group].reshape(bins, -1), hertz) for group in groups]
+
+
+def seat_similarity(speaking: Array, voices: Sequence[Voice]) -> Array:
+    """`(seats, seats)`, over 1 where one person moved from one seat to the other.
+
+    That takes the same voice, and several turns from each seat, all of the one's before all of the other's.
+    `speaking` is `(seats, cells)`.
+    """
+    turns = [[run for run in runs(row) if run[1] - run[0] >= MIN_TURN] for row in speaking]
+    similarity = np.zeros((len(voices), len(voices)))
+    for i, j in permutations(range(len(voices)), 2):
+        if min(len(turns[i]), len(turns[j])) >= MIN_TURNS and turns[i][-1][1] <= turns[j][0][0] + MIN_TURN:
+            similarity[i, j] = similarity[j, i] = SAME_VOICE / voices[i].distance(voices[j])
+    return similarity
+
+
+def place_paths(recording: Recording, stretches: Stretches, groups: Sequence[Array]) -> list[DirectPath]:
+    points = (stretches.take(spread(group, MAX_FITTED)).points() for group in groups)
+    return [_path(recording, directions, sound) for directions, sound, _ in points]
+
+
+def place_similarity(paths: Sequence[DirectPath], signature: Array, groups: Sequence[Array]) -> Array:
     """`(places, places)`, up to 1."""
-    bin_hz, paths = recording.rate / frames_of(recording).size, []
-    for group in groups:
-        directions, sound, _ = stretches.take(spread(group, MAX_FITTED)).points()
-        paths.append(direct_path(directions, sound, bin_hz, lowest_bin(recording)))
     low = cosines(np.array([signature[group, :LOW_BINS].sum(0) for group in groups]))
     return (2 * path_similarity(paths) + low) / 3
+
+
+def placed_in_pauses(recording: Recording, stretches: Stretches, paths: Sequence[DirectPath]) -> float:
+    """The relative power of the quietest frames if they have a direct path, as while a radio plays; or else 0."""
+    energy = stretches.energy.reshape(len(stretches.energy), -1)
+    sounding = np.flatnonzero(energy.any(0))
+    levels = across_frames(np.log(energy[:, sounding] + TINY).mean(0, keepdims=True), 0.25)[0]
+    quietest = sounding[np.argsort(levels)[: len(levels) // PAUSES + 1]]
+    directions = stretches.points()[0][..., quietest]
+    pauses = _path(recording, directions, np.ones_like(directions[:, 0].real))
+    placed = pauses.strength > PLACED * np.mean([path.strength for path in paths])
+    return float(energy[:, quietest].mean() / energy[:, sounding].mean()) if placed else 0
+
+
+def _path(recording: Recording, directions: Array, weights: Array) -> DirectPath:
+    return direct_path(directions, weights, recording.rate / frames_of(recording).size, lowest_bin(recording))

@@ -7,7 +7,6 @@ import numpy as np
 from bss_cli.core.kernels.arrays import TINY, percentile, power
 from bss_cli.core.models.crosstalk.balance import Levels, track_balance
 from bss_cli.core.models.interface import Problem
-from bss_cli.core.signal.delays import compactness
 from bss_cli.core.signal.smoothing import across_frames
 from bss_cli.core.signal.stft import Stft
 
@@ -17,14 +16,14 @@ SHADOW_DB = 10  # at a compactness of 1: on mics near each other, a lead may be 
 BAND_EDGES_HZ = range(100, 4000, 375)
 
 
-def are_close_mics(problem: Problem) -> bool:
+def are_close_mics(problem: Problem, compactness: float) -> bool:
     """They stand apart, and each at times leads all the others, unless its talker never speaks.
 
     Leads are measured in bands, since an instrument in a band that never pauses leads only in its own range.
     """
-    excerpt = problem.passages.excerpt(24)
-    if (compact := compactness(excerpt)) > MAX_COMPACTNESS:
+    if compactness > MAX_COMPACTNESS:
         return False
+    excerpt = problem.passages.excerpt(24)
     talking = ~track_balance(excerpt, problem.levels).silent
     if talking.sum() == 1:
         return True
@@ -33,4 +32,4 @@ def are_close_mics(problem: Problem) -> bool:
     energy = power(stft.analyse(excerpt, bins=edges[-1]))[:, talking]
     bands = across_frames(np.array([energy[low:high].sum(0) for low, high in pairwise(edges)]), 0.15) + TINY
     levels = Levels(bands, (bands / percentile(bands, 95)[..., None]).max(1) > 0.1)
-    return bool(levels.best_leads(levels.middles().mean(1)).min() >= MIN_LEAD_DB + SHADOW_DB * compact)
+    return bool(levels.best_leads(levels.middles().mean(1)).min() >= MIN_LEAD_DB + SHADOW_DB * compactness)

@@ -40,7 +40,7 @@ def require_enough_channels(sources: int, survey: Survey) -> None:
     usable, channels = len(survey.usable), len(survey.chosen)
     if sources > usable:
         have = f"{channels} channels" if usable == channels else f"{usable} usable channels of {channels}"
-        raise InputError(f"{sources} sources are more than the {have}; use bss separate with no --method")
+        raise InputError(f"{sources} sources are more than the {have}; bss separate can find more, with --method auto")
 
 
 def _track_slots(name: str, asked: int | None, survey: Survey) -> Slots:

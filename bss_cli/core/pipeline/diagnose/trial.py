@@ -42,7 +42,14 @@ def best_fit(candidates: Sequence[Candidate], prepared: Prepared, request: Reque
     if (left := _coherence_left(simple.fit, prepared.problem)) <= HANDICAP + (CROWDED_FLOOR if crowded else 0):
         return simple
     flexible = _fitted(candidates[1], prepared, request, part_of(progress, 0.5, 1))
-    return flexible if _coherence_left(flexible.fit, prepared.problem) < left - HANDICAP else simple
+    # More stems than a matrix can give are bound to be more coherent, which is handicap enough.
+    handicap = 0 if not crowded and _sources(flexible.fit) > prepared.problem.centred.channels else HANDICAP
+    return flexible if _coherence_left(flexible.fit, prepared.problem) < left - handicap else simple
+
+
+def _sources(fit: Fit) -> int:
+    assert isinstance(fit.model, Model)
+    return fit.model.sources
 
 
 def _fitted(candidate: Candidate, prepared: Prepared, request: Request, progress: Progress) -> Fitted:
@@ -58,5 +65,4 @@ def _coherence_left(fit: Fit, problem: Problem) -> float:
     assert isinstance(model, Model)
     render = model.renderer(np.eye(problem.centred.channels)[model.power.argmax(1), None])
     stems = np.concatenate([render(*span)[:, 0] for span in problem.passages.excerpt(TRIED_SECONDS).ranges], 1)
-    sources = [stem.role == "source" for stem in model.stems]
-    return Dependence(stems[sources], problem.centred.rate).coherence()
+    return Dependence(stems[: model.sources], problem.centred.rate).coherence()

@@ -1,21 +1,24 @@
 """Warnings that the stems are probably not separated, each with the likely cause and what to try."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.pipeline.diagnose.choice import suitable
-from bss_cli.core.pipeline.diagnose.kinds import PLAIN_DELAYS, sources_under_gains
+from bss_cli.core.pipeline.diagnose.kinds import has_delays, sources_under_gains
 from bss_cli.core.pipeline.diagnose.trial import Fitted
 from bss_cli.core.pipeline.judge.dependence import Dependence
+from bss_cli.core.pipeline.judge.movement import seems_to_move
 from bss_cli.core.pipeline.prepare.problem import Prepared
-from bss_cli.core.signal.delays import phase_lean
 from bss_cli.core.signal.excerpt import Excerpt
 from bss_cli.options.methods import METHODS
 from bss_cli.options.separate import Request
 
 MAX_DEPENDENCE = 0.62  # coherence plus the correlation of the envelopes
+MAX_DEPENDENCE_KNOWN = 1.4  # the same with known filters, where the papers' methods leave more and still gain
+SUSPECT = 0.35  # the same, from which a method that was asked for is questioned
 MAX_DELAYED = 0.2
 MIN_CONTRAST_DB = 1.5
 MAX_CLIPPED = 0.02  # the share of a channel's samples
@@ -26,12 +29,17 @@ def judged_excerpt(prepared: Prepared) -> Excerpt:
 
 
 def verdict(stems: Array, prepared: Prepared, fitted: Fitted, request: Request, *, has_noise: bool) -> list[str]:
-    """`stems` are the sources in the `judged_excerpt`, as `(sources, samples)`."""
-    warnings = [*_on_clipping(prepared), *_on_count(len(stems), prepared, fitted, has_noise=has_noise)]
-    if len(stems) > 1:
-        dependence = Dependence(stems, prepared.recording.rate)
-        warnings += _on_dependence(dependence, prepared, fitted, request, explained=bool(warnings))
-    return warnings
+    """`stems` are the sources in the `judged_excerpt`, as `(sources, samples)`. Only the likeliest cause is named."""
+    dependence = Dependence(stems, prepared.recording.rate)
+    alike = dependence.coherence() + dependence.envelopes()
+    causes = chain(
+        _on_clipping(prepared),
+        _on_method(alike, prepared, fitted, request),
+        _on_movement(prepared, fitted),
+        _on_count(len(stems), prepared, fitted, has_noise=has_noise),
+        _on_stems(alike, dependence, prepared, fitted),
+    )
+    return list(islice(causes, 1))
 
 
 def _on_clipping(prepared: Prepared) -> Iterator[str]:
@@ -54,28 +62,43 @@ def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool
         if stems == 1 and not has_noise:
             yield "only one source was found, so nothing was separated; sources at one place cannot be told apart"
         return
-    if fitted.method.stems == "up to channels" and phase_lean(problem.passages.excerpt(24)) < PLAIN_DELAYS:
+    if fitted.method.stems == "up to channels":
         apparent = sources_under_gains(problem)
+    if apparent in (None, problem.asked) or (fitted.method.mixing == "gains" and has_delays(problem)):
+        return  # in a room, a count that assumes gains says nothing
     if apparent and apparent > problem.asked:
         yield (
             f"the recording seems to hold more than {_sources(problem.asked)}, so some share a stem; "
             "bss separate counts them if you leave out -n"
         )
-    elif apparent and apparent < problem.asked:
+    else:
         yield (
             f"the recording seems to hold fewer than {_sources(problem.asked)}, or has two at one place; "
             "bss separate counts them if you leave out -n"
         )
 
 
-def _on_dependence(
-    dependence: Dependence, prepared: Prepared, fitted: Fitted, request: Request, *, explained: bool
-) -> Iterator[str]:
-    if dependence.coherence() + dependence.envelopes() > MAX_DEPENDENCE:
-        if better := _better_method(prepared, fitted, request):
-            yield better
-        elif not explained:
-            yield f"the stems are much alike, so they are probably not separated; {_likely_causes(prepared, fitted)}"
+def _on_method(alike: float, prepared: Prepared, fitted: Fitted, request: Request) -> Iterator[str]:
+    """For a blind method that was asked for. Gains alone never suit a room, whatever the stems look like."""
+    mixing = fitted.method.mixing
+    if fitted.candidate.reason or mixing == "filters" or (mixing != "gains" and alike < SUSPECT):
+        return
+    suited = [METHODS[candidate.method].mixing for candidate in suitable(prepared, request)]
+    if mixing not in suited or (mixing != suited[-1] and alike > MAX_DEPENDENCE):
+        yield f"{fitted.candidate.method} does not suit this recording; try it with no --method"
+
+
+def _on_movement(prepared: Prepared, fitted: Fitted) -> Iterator[str]:
+    if fitted.method.mixing == "room" and seems_to_move(judged_excerpt(prepared)):
+        yield (
+            "the sources or the mics seem to move, or the channels' clocks drift; try a part in which all keep still "
+            "(--start, --duration), or give each recorder's file with --tracks"
+        )
+
+
+def _on_stems(alike: float, dependence: Dependence, prepared: Prepared, fitted: Fitted) -> Iterator[str]:
+    if alike > (MAX_DEPENDENCE_KNOWN if fitted.method.mixing == "filters" else MAX_DEPENDENCE):
+        yield f"the stems are much alike, so they are probably not separated; {_likely_causes(prepared, fitted)}"
     elif dependence.contrast_db() < MIN_CONTRAST_DB and prepared.problem.filters is None:
         yield (
             "two stems are steady and have one spectrum, and no method here can part such sources; "
@@ -86,15 +109,6 @@ def _on_dependence(
             f"the tracks share sound but are about {delayed[1]:.1f} s out of step, so their bleed is still there; "
             "give each as a file of its own with --tracks, and without --no-sync"
         )
-
-
-def _better_method(prepared: Prepared, fitted: Fitted, request: Request) -> str | None:
-    if fitted.candidate.reason or prepared.problem.filters is not None:
-        return None
-    name, methods = fitted.candidate.method, [each.method for each in suitable(prepared, request)]
-    if fitted.method.mixing in [METHODS[method].mixing for method in methods[:1]]:
-        return None
-    return f"the stems are much alike, because {name} does not suit this recording; try it with no --method"
 
 
 def _likely_causes(prepared: Prepared, fitted: Fitted) -> str:
