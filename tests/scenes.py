@@ -111,18 +111,18 @@ def _winter():
 
 
 FLOORS = {
-    "hadamard": (_matrix, 30),
-    "kullback": (_matrix, 30),
-    "jacobi": (_matrix, 25),
-    "spectral": (_matrix, 50),
-    "oracle": (_winter, 15),
-    "cepstral-ica": (_winter, 5),
-    "cepstral-ml": (_winter, 8),
+    "hadamard": (_matrix, 52),
+    "kullback": (_matrix, 52),
+    "jacobi": (_matrix, 34.5),
+    "spectral": (_matrix, 52),
+    "oracle": (_winter, 17.5),
+    "cepstral-ica": (_winter, 6),
+    "cepstral-ml": (_winter, 9.5),
     "narrowband": (short_filters, 13),
-    "wideband": (lambda: replace(room(3, seconds=1.5), known=True), 9),
+    "wideband": (lambda: replace(room(3, seconds=1.5), known=True), 11),
     "panned": (panned, 12),
-    "full-rank": (room, 14),
-    "bleed": (close_mics, 22),
+    "full-rank": (room, 22),
+    "bleed": (close_mics, 40),
 }
 
 

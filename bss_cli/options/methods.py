@@ -58,9 +58,9 @@ class Method:
     """A row of the table. The code is `fit` in the file of the same name under `core/methods`."""
 
     options: type[Options]
-    commands: tuple[Command, ...]  # that offer it, besides `separate`
+    commands: tuple[Command, ...]  # that offer it besides `separate`; there may be none
     mixing: Literal["gains", "filters", "room", "close mics"]  # what it takes the mixing to be
-    stems: Literal["any", "up to channels", "per track"] = "any"  # how many it can give
+    stems: Literal["any", "up to channels", "per track"] = "any"  # "any" counts for itself; the rest are counted
     automatic: bool = False  # `auto` may choose it
     stereo_only: bool = False
     turns: bool = False  # the result says who spoke when

@@ -72,6 +72,8 @@ def _linear_filter(
 
 
 class _Model(Model):
+    large_blocks = True
+
     def __init__(self, recording: Recording, low: Decimated, canceller: Canceller, trust: Array) -> None:
         self._recording, self._low, self._canceller, self._trust = recording, low, canceller, trust
         self._margin = canceller.reach + low.reach

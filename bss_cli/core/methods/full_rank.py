@@ -33,10 +33,10 @@ from bss_cli.options.methods import FullRankOptions
 COUNTED_SECONDS, CLUSTERED_SECONDS, LEARNT_SECONDS = 16, 24, 64
 CLUSTERED_HZ = 8000
 FRAME_MS, CROWDED_FRAME_MS, PLACE_FRAME_MS = 576, 384, 480  # for 10 s of sound
-STEPS, MOMENTA = (6, 9), (0, 0.5)  # in each block, from the least sound to learn on to the most
+STEPS, MOMENTA = (6, 9), (0, 0.5)  # in each block, for 10 s and for 50 s of sound
 PLACE_STEPS = 4
-MAX_DOUBTED = 4  # talkers; a cACGMM on a short excerpt would miss some of a larger group
-MIN_LEADS = {False: 0.88, True: 0.975}  # of talkers who take turns, by whether a source is audible in their pauses
+MAX_RECHECKED = 4  # talkers; a cACGMM on a short excerpt would miss some of a larger group
+MIN_LEAD, MIN_LEAD_OVER_SOUND = 0.88, 0.975  # of talkers who take turns; the second if a source is audible in pauses
 
 
 def fit(problem: Problem, options: FullRankOptions) -> Fit:
@@ -47,7 +47,7 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
         fitted = _fit_conversation(problem, options, conversation, conversation.talkers(sources))
     else:
         fitted = _fit_still(problem, options, sources)
-    return replace(fitted, apparent=counted) if conversation else fitted
+    return replace(fitted, counted=counted) if conversation else fitted
 
 
 def _conversation_or_count(problem: Problem) -> tuple[Conversation | None, int | None]:
@@ -60,9 +60,10 @@ def _conversation_or_count(problem: Problem) -> tuple[Conversation | None, int |
     talkers = conversation.talkers()
     if not conversation.takes_turns(talkers):
         return None, None
-    if len(talkers) == 1 or (conversation.in_pauses and len(talkers) <= MAX_DOUBTED):
+    if len(talkers) == 1 or (conversation.in_pauses and len(talkers) <= MAX_RECHECKED):
         census = _census(problem)
-        if census.lead < MIN_LEADS[conversation.in_pauses > AUDIBLE] and census.sources >= len(talkers):
+        needed = MIN_LEAD_OVER_SOUND if conversation.in_pauses > AUDIBLE else MIN_LEAD
+        if census.lead < needed and census.sources >= len(talkers):
             return None, census.sources
     return conversation, len(talkers)
 
@@ -85,9 +86,10 @@ def _fit_conversation(
 
 def _fit_still(problem: Problem, options: FullRankOptions, sources: int) -> Fit:
     if sources > MAX_ROOM_SOURCES:
-        raise InputError(over_limit(f"{sources} sources", f"{MAX_ROOM_SOURCES} in a room, unless they take turns"))
+        limit = f"{MAX_ROOM_SOURCES} in a room, unless each is heard alone"
+        raise InputError(over_limit(f"{sources} sources", limit, "leave out -n"))
     clustered, learnt = problem.passages.excerpt(CLUSTERED_SECONDS), problem.passages.excerpt(LEARNT_SECONDS)
-    rough, (_, apparent) = _rough_stems(clustered, sources, problem.seed)
+    rough, (_, counted) = _rough_stems(clustered, sources, problem.seed)
 
     frame_ms = options.frame_ms or _frame_ms(
         CROWDED_FRAME_MS if sources > learnt.channels else FRAME_MS, learnt.seconds
@@ -103,13 +105,13 @@ def _fit_still(problem: Problem, options: FullRankOptions, sources: int) -> Fit:
     smoothing, progress = _smoothing(stft, learnt.rate), part_of(problem.progress, 0.4, 1)
     scms, cost = learn_scms(learnt.spectra(stft), start, dimensions, smoothing, options.iterations, progress)
 
-    # Going further silences a talker who has paused, but trusts the SCMs more than a short clip allows.
+    # More steps and momentum silence a talker who has paused, but trust the SCMs more than a short clip allows.
     steps, momentum = (np.interp(learnt.seconds, (10, 50), ends) for ends in (STEPS, MOMENTA))
     power = np.ones((len(scms.stems), learnt.channels))
     power[:sources] = np.einsum("fnii->ni", covariances).real
     spatial = StillSources(scms, len(stft.covering(0, problem.centred.samples)))
     model = WienerModel(problem, stft, spatial, replace(smoothing, momentum=float(momentum)), round(steps), power)
-    return Fit(model, len(cost), has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms}, apparent=apparent)
+    return Fit(model, len(cost), has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms}, counted=counted)
 
 
 def _background(problem: Problem, *, pauses: bool) -> Background | None:

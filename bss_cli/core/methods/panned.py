@@ -29,7 +29,7 @@ def fit(problem: Problem, options: PannedOptions) -> Fit:
     scms = _in_every_bin(gains, stft.bin_at(MAX_HZ, recording.rate))
     spatial = StillSources(scms, len(stft.covering(0, recording.samples)))
     model = WienerModel(problem, stft, spatial, SMOOTHING, options.iterations, gains**2)
-    return Fit(model, options.iterations, findings={"angles": _degrees(gains * problem.levels)}, apparent=plain or None)
+    return Fit(model, options.iterations, findings={"angles": _degrees(gains * problem.levels)}, counted=plain or None)
 
 
 def _in_every_bin(gains: Array, bins: int) -> Scms:

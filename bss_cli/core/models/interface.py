@@ -25,9 +25,9 @@ class Problem:
     passages: Passages  # of `centred`, for a bounded excerpt
     covariance: Array  # (mics, mics), of `centred` over the samples that are not digital silence
     levels: Array  # (mics,): the RMS that each channel had before
-    offset: Array  # (mics,): what `centred` lacks, wherever it is not digital silence
+    offset: Array  # (mics,): each channel's DC offset, which `centred` lacks
     rank: int  # independent signals among the channels; a channel that is a sum of others adds none
-    sources: int  # to find; a method that counts for itself goes by `asked`
+    sources: int  # to find, unless the method's `stems` are "any": then it counts for itself, or goes by `asked`
     asked: int | None = None  # the number of sources, if the user gave it
     noise: bool = True  # whether a background may get a stem of its own
     seed: int = 0
@@ -51,7 +51,8 @@ class Stem:
 class Model(ABC):
     """Turns any range of the recording into the same range of every stem."""
 
-    block = 1 << 17  # a range that is worth a call, in samples
+    block = 1 << 17  # samples to render per call
+    large_blocks = False  # if so, the threads share one block at a time, to save memory
     stems: Sequence[Stem]  # the sources, and then any noise
     power: Array  # (stems, mics): how strongly each mic hears each stem; only ratios along a row matter
 
@@ -61,7 +62,10 @@ class Model(ABC):
 
     @abstractmethod
     def renderer(self, pickup: Array) -> Render:
-        """Gives each stem's image, through its `(outputs, mics)` matrix in `pickup`. Any thread may call it."""
+        """`pickup` `(stems, outputs, mics)` weighs the mics of each stem's image into its outputs.
+
+        Any thread may call the result.
+        """
 
 
 class MatrixModel(Model):
@@ -84,6 +88,7 @@ class DryModel(ABC):
     """Estimates the sources as they were before the known filters. Any thread may call it."""
 
     block = 1 << 17
+    large_blocks = False
 
     @abstractmethod
     def dry(self, start: int, stop: int) -> Array:
@@ -98,7 +103,7 @@ class Fit:
     cost: Sequence[float] = ()  # by iteration
     resolved: Mapping[str, Any] = field(default_factory=dict)  # options that the method set from the recording
     findings: Mapping[str, Any] = field(default_factory=dict)  # for the report: a list with a JSON value per source
-    apparent: int | None = None  # how many sources the recording plainly holds, if the method can tell
+    counted: int | None = None  # how many sources the recording plainly holds, if the method can tell
 
 
 def has_settled(cost: Sequence[float], tolerance: float) -> bool:

@@ -10,7 +10,7 @@ from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.models.interface import DryModel
 from bss_cli.core.models.speech.refinement import SpeechRefined
 from bss_cli.core.pipeline.diagnose.choice import diagnose
-from bss_cli.core.pipeline.diagnose.trial import Fitted, best_fit
+from bss_cli.core.pipeline.fit import Fitted, best_fit
 from bss_cli.core.pipeline.judge.verdict import judged_excerpt, verdict
 from bss_cli.core.pipeline.prepare.known import Known, known_problem
 from bss_cli.core.pipeline.prepare.problem import Prepared, prepare
@@ -101,7 +101,8 @@ class Separation:
         ranges = list(spans(self._prepared.recording.samples, self.fitted.fit.model.block))
         images, scale = self._request.options.stems == "images", np.float32(1 / self._prepared.survey.levels.max())
         own = [stem.channel or 0 for stem in self._outputs.stems]
-        for number, ((start, _), (block, energy)) in enumerate(zip(ranges, in_order(self._block, ranges), strict=True)):
+        rendered = map(self._block, ranges) if self.fitted.fit.model.large_blocks else in_order(self._block, ranges)
+        for number, ((start, _), (block, energy)) in enumerate(zip(ranges, rendered, strict=True)):
             self._energy += energy
             mono = block[np.arange(self.stems), own] if images else block[:, 0]
             self._judged.gather(self._sample, mono, start)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, ceil_div, power, spans, unit_length
 from bss_cli.core.runtime.threads import each
+from bss_cli.core.signal.levels import live_cells
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
@@ -19,6 +20,7 @@ KINDS = 8
 MIN_TOP_HZ, MAX_TOP_HZ = 8000, 24_000
 UNHEARD = 3e-5  # the share of the energy that may lie over the top
 CELL = 1 / 16  # seconds: digital silence is cut in pieces of this length
+MIN_COMPLETE = 0.4  # the share of the sound that has every channel, for the rest to be left out
 
 Span = tuple[int, int]
 
@@ -26,7 +28,8 @@ Span = tuple[int, int]
 class Excerpt(Recording):
     """Ranges of a recording, end to end."""
 
-    def __init__(self, recording: Recording, ranges: list[Span]) -> None:
+    def __init__(self, recording: Recording, ranges: list[Span], muted: float = 0) -> None:
+        self.muted = muted  # the share of the time, in the passages that it is from, in which only some channels sound
         self._recording, self.ranges = recording, ranges
         self._starts = [0, *accumulate(stop - start for start, stop in ranges)]
         self.rate, self.channels, self.samples = recording.rate, recording.channels, self._starts[-1]
@@ -95,16 +98,21 @@ class Passages:
         if recording.seconds > seconds:
             numbers = {self._starts[k] // (piece * rate) for k in _evenly(self._kinds, int(seconds / piece))}
             pieces = [pieces[number] for number in sorted(numbers)]
+        cells = [cell for span in pieces for cell in _sounding(recording, span)]
+        complete = [span for span, every in cells if every]
+        # A muted mic would teach a model that it hears nothing. But gated tracks are seldom all open at once.
+        is_enough = len(complete) >= max(MIN_COMPLETE * len(cells), 1 / CELL)
         ranges: list[Span] = []
-        for start, stop in (cell for span in pieces for cell in _sounding(recording, span)):
+        for start, stop in complete if is_enough else [span for span, _ in cells]:
             ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == start else start, stop))
-        return Excerpt(recording, ranges or pieces)
+        return Excerpt(recording, ranges or pieces, 1 - len(complete) / len(cells) if cells else 0)
 
 
-def _sounding(recording: Recording, passage: Span) -> list[Span]:
-    sounding = np.asarray(recording.read(*passage).any(0))
-    cells = spans(len(sounding), max(int(CELL * recording.rate), 1))
-    return [(passage[0] + start, passage[0] + stop) for start, stop in cells if sounding[start:stop].any()]
+def _sounding(recording: Recording, passage: Span) -> list[tuple[Span, bool]]:
+    """The cells that are not digital silence, each with whether that is so of every channel."""
+    cells = list(spans(passage[1] - passage[0], max(int(CELL * recording.rate), 2)))
+    live = live_cells(recording.read(*passage), np.array(cells)[:, 0]).T
+    return [((passage[0] + a, passage[0] + b), row.all()) for (a, b), row in zip(cells, live, strict=True) if row.any()]
 
 
 def _signatures(recording: Recording, starts: range, stft: Stft) -> Array:

@@ -7,6 +7,7 @@ from bss_cli.core.signal.smoothing import across_frames
 
 VOICE_HZ = 2400  # the band under this shows best whether someone is talking
 BARELY_HEARD = 0.01  # a source's power at the reference mic, as a share of its power at its best mic
+MUTED = 1e-7  # the range of a muted channel, which may be a constant once its DC offset is taken out
 FLOOR_PERCENTILE = 5
 STEADY = 0.6  # a steady signal's power in its quiet moments, over its mean
 
@@ -37,3 +38,8 @@ def onsets(energy: Array) -> Array:
     """`(bins, frames)`, from 0 to 1: how far each point rises over the two frames before. There, echoes are weakest."""
     before = np.pad(energy, ((0, 0), (2, 0)), "edge")
     return np.maximum(1 - np.maximum(2 * before[:, :-2], before[:, 1:-1]) / (energy + TINY), 0) ** 2
+
+
+def live_cells(audio: Array, edges: Array) -> Array:
+    """`(channels, cells)`: whether each channel varies at all in the cells that start at `edges`, or is muted."""
+    return np.maximum.reduceat(audio, edges, 1) - np.minimum.reduceat(audio, edges, 1) > MUTED

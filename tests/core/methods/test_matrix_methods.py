@@ -7,8 +7,13 @@ from bss_cli.core.models.instantaneous import covariances
 from tests.paper_scenes import at_first_mic, blind, by_matrix, fitted, sir, snr
 from tests.voices import RATE, voices
 
-FLOORS = {"spectral": 75, "hadamard": 50, "kullback": 55, "jacobi": 35}
+FLOORS = {"spectral": 91, "hadamard": 60, "kullback": 82, "jacobi": 38.5}
 pytestmark = pytest.mark.parametrize("method", FLOORS)
+
+
+def floor(method, *decibels):
+    """One figure for each of FLOORS' methods, in that order."""
+    return dict(zip(FLOORS, decibels, strict=True))[method]
 
 
 def separated(method, mixture, count, rate=RATE, **options):
@@ -31,7 +36,7 @@ def test_fewer_sources_than_mics_keep_their_level(method):
     sources = voices(2)
     fit, stems = separated(method, by_matrix(sources, mics=5, snr=40), 2)
     heard = np.linalg.lstsq(sources.T, by_matrix(sources, mics=5)[0])[0][:, None] * sources
-    assert max(snr(heard, stems), snr(heard, stems[::-1])) > 25
+    assert max(snr(heard, stems), snr(heard, stems[::-1])) > floor(method, 40, 40, 40, 35.5)
     assert fit.converged
 
 
@@ -44,20 +49,20 @@ def test_one_source(method):
 def test_sixteen_sources_on_thirty_two_mics(method):
     rng = np.random.default_rng(0)
     sources = rng.standard_normal((16, 2 * RATE)) * np.repeat(rng.random((16, 50)) ** 2, 640, 1)
-    assert sir(sources, separated(method, by_matrix(sources, mics=32), 16)[1]).min() > 15
+    assert sir(sources, separated(method, by_matrix(sources, mics=32), 16)[1]).min() > floor(method, 27, 36.5, 53, 31)
 
 
 def test_fewer_sources_than_asked_for_fill_the_loudest_stems(method):
     sources = voices(2)
     _, stems = separated(method, by_matrix(sources, mics=4, snr=40), 4)
-    assert sir(sources, stems[np.argsort(-stems.std(1))[:2]]).min() > 25
+    assert sir(sources, stems[np.argsort(-stems.std(1))[:2]]).min() > floor(method, 70, 54, 75, 37)
 
 
 def test_a_brief_late_source_is_among_the_few_blocks_kept(method, monkeypatch):
     monkeypatch.setattr(covariances, "MAX_BLOCKS", 1000)
     sources = voices(3, 60)
     sources[2, :-RATE] = 0
-    assert sir(sources, separated(method, by_matrix(sources), 3)[1]).min() > 25
+    assert sir(sources, separated(method, by_matrix(sources), 3)[1]).min() > floor(method, 78, 55, 86, 53)
 
 
 def test_digital_silence_costs_little(method):
@@ -82,7 +87,7 @@ def test_an_empty_top_band_costs_little(method, factor):
 def test_sources_that_take_turns_with_no_noise(method):
     sources = voices(2)
     sources[0, 2 * RATE :], sources[1, : 2 * RATE] = 0, 0
-    assert sir(sources, separated(method, by_matrix(sources, snr=np.inf), 2)[1]).min() > 40
+    assert sir(sources, separated(method, by_matrix(sources, snr=np.inf), 2)[1]).min() > 120
 
 
 def test_two_clicks_at_the_very_end_give_finite_stems(method):
@@ -110,7 +115,7 @@ def test_the_hiss_of_unused_inputs_is_not_a_source(method, gains):
     sources = voices(2)
     hiss = 2e-4 * np.random.default_rng(1).standard_normal(sources.shape)
     mixture = np.vstack([np.diag(gains) @ [[1, 0.6], [0.4, 1]] @ sources, hiss])
-    assert sir(sources, separated(method, mixture, 2)[1]).min() > 30
+    assert sir(sources, separated(method, mixture, 2)[1]).min() > floor(method, 88, 53, 79, 37)
 
 
 @pytest.mark.parametrize("start", [0, 2, 4])
@@ -118,4 +123,4 @@ def test_leaves_the_even_blend_that_whitening_makes_of_a_symmetric_mixture(metho
     sources = voices(3, 12)[1:, start * RATE : (start + 2) * RATE]
     sources = sources / sources.std(1, keepdims=True)
     fit, stems = separated(method, np.array([[1, 0.5], [0.5, 1]]) @ sources, 2)
-    assert fit.converged and sir(sources, stems).min() > 25
+    assert fit.converged and sir(sources, stems).min() > floor(method, 82, 41, 43, 29)

@@ -57,7 +57,7 @@ def test_sources_that_sound_at_once_are_counted(make):
 def test_talkers_who_sway_keep_one_stem_each_and_their_turns_are_found():
     mixed = meeting(4, 4, 60, sway=0.03)
     result, scores = separated(mixed)
-    assert scores.min() > 0 and result.noise is None and not result.warnings
+    assert scores.min() > 26 and result.noise is None and not result.warnings
     true, found = (speaking(turns, 4, 60) for turns in (mixed.turns, result.turns))
     shared = true @ found.T
     assert shared[linear_sum_assignment(-shared)].sum() > 0.9 * max(true.sum(), found.sum())
@@ -66,7 +66,7 @@ def test_talkers_who_sway_keep_one_stem_each_and_their_turns_are_found():
 def test_a_lone_talker_comes_out_of_a_fan_and_the_stems_still_sum():
     mixed = meeting(1, seconds=20, noise_snr=5, gaps="0.3..1")
     result, scores = separated(mixed)
-    assert scores[0] > 0 and not result.warnings
+    assert scores[0] > 11.5 and not result.warnings
     np.testing.assert_allclose(result.stems[0] + result.noise, mixed.mixture[0], atol=1e-5)
 
 
@@ -84,7 +84,7 @@ def test_a_radio_that_never_stops_stays_a_source(level):
     music = sum(part / part.std() for part in parts)
     scene = replace(room(3, 3), dry=np.vstack([taking_turns(2, 30, turn=4), 0.05 * level * music / music.std()]))
     result = scene.separate(sources=None)
-    assert len(result.stems) == 3 and snr(scene.references, result.stems).min() > 8
+    assert len(result.stems) == 3 and snr(scene.references, result.stems).min() > 13
 
 
 @pytest.mark.parametrize(("newcomer", "stems"), [(0, 2), (2, 3)])
@@ -97,7 +97,7 @@ def test_a_new_seat_goes_to_the_same_voice_and_to_no_other(newcomer, stems):
     )
     result, (before, other, after) = scene.separate(sources=None), scene.references
     references = np.array([before + after, other]) if stems == 2 else scene.references
-    assert len(result.stems) == stems and snr(references, result.stems).min() > 20
+    assert len(result.stems) == stems and snr(references, result.stems).min() > 36
 
 
 def test_someone_who_speaks_once_in_an_early_chapter_gets_a_stem(monkeypatch):
@@ -107,7 +107,7 @@ def test_someone_who_speaks_once_in_an_early_chapter_gets_a_stem(monkeypatch):
     dry[:, 9 * RATE : 13 * RATE] = voices(3, 4) * [[0], [0], [1]]
     scene = replace(room(3), dry=dry)
     stems = scene.separate(sources=None).stems
-    assert len(stems) == 3 and snr(scene.references, stems).min() > 15
+    assert len(stems) == 3 and snr(scene.references, stems).min() > 30
 
 
 def test_twelve_talkers_who_take_turns():
@@ -115,7 +115,7 @@ def test_twelve_talkers_who_take_turns():
     delays = 6 * np.cos(angles - 2 * np.pi * np.arange(4)[:, None] / 4)
     scene = Scene(taking_turns(12, 72, turn=3), echoes(1, delays))
     stems = scene.separate(sources=None).stems
-    assert len(stems) == 12 and snr(scene.references, stems).mean() > 0
+    assert len(stems) == 12 and snr(scene.references, stems).mean() > 36.5
 
 
 def test_six_noisy_mics_do_better_than_three_of_them():

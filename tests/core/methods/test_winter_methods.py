@@ -9,7 +9,7 @@ from bss_cli.errors import InputError, OptionError
 from tests.paper_scenes import fitted, snr, winter
 from tests.voices import RATE, ROOT, voices
 
-FLOORS = {"oracle": 16, "cepstral-ica": 6, "cepstral-ml": 8}
+FLOORS = {"oracle": 16, "cepstral-ica": 7, "cepstral-ml": 10}
 CEPSTRAL = ["cepstral-ica", "cepstral-ml"]
 
 
@@ -43,14 +43,14 @@ def test_neither_the_range_nor_the_threads_change_a_sample(method):
 @pytest.mark.parametrize("method", FLOORS)
 def test_more_mics_than_sources_and_filters_of_one_tap(method):
     problem, sources = winter(0.5, mics=4, taps=1)
-    assert snr(sources, dry(method, problem, regulariser=1e-6)) > 40
+    assert snr(sources, dry(method, problem, regulariser=1e-6)) > 60
 
 
 @pytest.mark.parametrize("method", FLOORS)
 def test_thirty_two_mics(method):
     problem, sources = winter(0.01, mics=32, taps=1)
     sizes = {"coefficients": 8} if method in CEPSTRAL else {}
-    assert snr(sources, dry(method, problem, frame=16, regulariser=1e-6, **sizes)) > 40
+    assert snr(sources, dry(method, problem, frame=16, regulariser=1e-6, **sizes)) > 50
 
 
 @pytest.mark.parametrize("method", CEPSTRAL)

@@ -61,7 +61,7 @@ def test_short_random_filters_are_no_close_mics(seed):
 
 def test_a_coincident_pair_in_a_room():
     scene = replace(with_reverb(panned((15, 75)), 0.4), dry=taking_turns(2, 12))
-    assert scene.score(sources=None) > 22
+    assert scene.score(sources=None) > 28
 
 
 def test_a_panned_mix_with_a_little_reverb():
@@ -104,7 +104,7 @@ def test_a_call_keeps_its_tracks_in_their_order(echo):
 
 def test_stems_that_each_have_a_channel_keep_that_order_under_any_method():
     scene = Scene(voices(2) * [[0.3], [1]], np.eye(2)[..., None], close=True)
-    assert track_snr(scene.references, scene.separate("spectral").stems).min() > 40
+    assert track_snr(scene.references, scene.separate("spectral").stems).min() > 55
 
 
 @pytest.mark.parametrize("make", [room, lambda: by_gains([[1, 0.6], [0.4, 1]])])
@@ -122,7 +122,7 @@ def test_a_spare_track_is_left_out(make, kind, place):
 def test_a_close_mic_with_no_bleed_is_still_a_track():
     scene = close_mics(3)
     scene.filters[2, :2] = scene.filters[:2, 2] = 0
-    assert track_snr(scene.references, scene.separate(sources=None).stems).min() > 30
+    assert track_snr(scene.references, scene.separate(sources=None).stems).min() > 40
 
 
 @pytest.mark.parametrize("gain", [1, 0.3])
@@ -132,7 +132,7 @@ def test_an_interviewer_who_only_interjects_does_no_harm(gain):
     scene = replace(close_mics(), dry=dry)
     result = scene.separate(sources=None)
     subject, interviewer = track_snr(scene.references, result.stems) - track_snr(scene.references, scene.mixture)
-    assert subject > -0.5 and interviewer > 15
+    assert subject > -0.5 and interviewer > 24
     assert result.stems[0].std() == pytest.approx(scene.references[0].std(), rel=0.02)
 
 
@@ -141,7 +141,7 @@ def test_a_bump_on_a_mic_is_no_source():
     mixture = scene.mixture
     mixture[0, 20_000:20_800] += 0.3 * np.random.default_rng(0).standard_normal(800)
     result = scene.separate(None, mixture, sources=None)
-    assert snr(scene.references[:, 21_000:], result.stems[:, 21_000:]).min() > 35
+    assert snr(scene.references[:, 21_000:], result.stems[:, 21_000:]).min() > 50
 
 
 def test_hum_in_two_sources_is_no_delay():
@@ -153,7 +153,7 @@ def test_hum_in_two_sources_is_no_delay():
 def test_delays_that_cancel_between_facing_talkers_still_count():
     noise = np.random.default_rng(0).standard_normal((2, 4 * RATE))
     filters = echoes(np.eye(2) + 0.2, 9 - 9 * np.eye(2), 0)
-    assert Scene(noise * (np.arange(4 * RATE) // RATE % 2 == [[0], [1]]), filters).score() > 20
+    assert Scene(noise * (np.arange(4 * RATE) // RATE % 2 == [[0], [1]]), filters).score() > 50
 
 
 @pytest.mark.parametrize(("scene", "method"), [(close_mics(seconds=12), "bleed"), (room(seconds=12), "full-rank")])
@@ -200,7 +200,7 @@ def test_a_dead_channel_that_leaves_too_few(bss):
 def test_a_matrix_mixture_with_fewer_sources_than_asked_for():
     scene = by_gains(np.array(MATRIX)[:, :2])
     result = scene.separate(None, scene.images.sum(0), sources=3)
-    assert snr(scene.references, result.stems[:2]).min() > 50
+    assert snr(scene.references, result.stems[:2]).min() > 85
     assert not result.stems[2].any() and not result.unmixing[2].any()
     assert any("only 2 independent sources" in note for note in result.notes)
 
@@ -217,7 +217,7 @@ def test_tracks_keep_their_numbers_past_a_dead_one(bss):
     first, dead, third = stems("separated/a")
     assert [output["channel"] for output in report("separated/a")["outputs"]] == [1, 2, 3]
     assert not dead.any()
-    assert track_snr(scene.references, np.array([first, third])).min() > 20
+    assert track_snr(scene.references, np.array([first, third])).min() > 39
 
 
 def test_chosen_channels_keep_their_numbers():
@@ -228,3 +228,22 @@ def test_chosen_channels_keep_their_numbers():
     np.testing.assert_allclose(result.stems, scene.separate().stems, atol=1e-4)
     with pytest.raises(InputError, match="names channel 5, but the recording has 4"):
         scene.separate(None, mixture, channels=[2, 5])
+
+
+def test_two_silent_guests_keep_their_tracks_unless_only_the_talkers_are_asked_for():
+    filters = close_mics(4, leak=0.15).filters
+    filters[[0, 2]] += echoes(0, np.zeros((2, 4)), reverb=0.25, seed=1)
+    scene = Scene(np.insert(taking_turns(2, 16), [0, 1], 0, 0), filters, close=True)
+    every, talkers = scene.separate(sources=None), scene.separate(sources=2)
+    assert every.channels == [1, 2, 3, 4] and talkers.channels == [2, 4] and not every.warnings
+    for found in every.stems[1::2], talkers.stems:
+        assert track_snr(scene.references[1::2], found).min() > 35
+
+
+def test_a_close_mic_that_is_muted_for_a_while_stays_silent_and_costs_the_rest_little():
+    scene = close_mics(3, seconds=24)
+    mixture, later = scene.mixture, slice(10 * RATE, None)
+    mixture[1, : 8 * RATE] = 0
+    result = scene.separate(None, mixture, sources=None)
+    assert result.method == "bleed" and np.abs(result.stems[1, : 7 * RATE]).max() < 1e-6
+    assert track_snr(scene.references[:, later], result.stems[:, later]).min() > 35

@@ -24,7 +24,7 @@ def test_a_good_result_has_no_warning(method):
 def test_a_method_of_gains_in_a_room_is_told_what_will_work(make, method):
     scene = make()
     assert f"{method} does not suit this recording; try it with no --method" in warned(scene.separate(method))
-    assert scene.score() > 15
+    assert scene.score() > 21.5
 
 
 @pytest.mark.parametrize("make", [room, panned, lambda: room(1), lambda: by_gains([[1, 0.6], [0.4, 1], [0.5, -0.5]])])
@@ -64,3 +64,10 @@ def test_sources_that_walk_past_each_other():
 def test_heavy_clipping():
     scene = room()
     assert "of channel 2 is clipped" in warned(scene.separate(None, scene.mixture.clip([[-1], [-0.05]], [[1], [0.05]])))
+
+
+def test_a_mic_that_is_muted_in_a_room():
+    scene = room(seconds=8)
+    mixture = scene.mixture
+    mixture[1, : 3 * RATE] = 0
+    assert "silent for part of the time" in warned(scene.separate(None, mixture))

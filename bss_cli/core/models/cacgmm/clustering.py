@@ -27,7 +27,7 @@ PLAIN = 0.15  # how far from doubt the test for a spare class must be to contrad
 
 class Clusters(NamedTuple):
     posteriors: Array  # (bins, sources, frames): the chance that each source owns each point
-    apparent: int | None  # the number of sources, if it is plainly one more or one fewer
+    counted: int | None  # the number of sources, if it is plainly one more or one fewer
 
 
 def cluster(spectra: Array, bin_hz: float, sources: int, seed: int) -> Clusters:

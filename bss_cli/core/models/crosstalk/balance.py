@@ -70,7 +70,7 @@ def track_balance(recording: Recording, levels: Array) -> Balance:
         lead = _extreme(frames.lead(k, gains, talking))
         trail = _extreme((frames.own + gains[:, None])[talking].max(0) - frames.echoing[k] - gains[k])
         follows = _likeness(bands[:, k], bands[:, talking].sum(1), usual[:, k]) > MIN_LIKENESS
-        talking[k] = not (follows and lead + trail < MAX_SWING_DB and dryness[k] < dryness[talking].min() - WETTER)
+        talking[k] = not (follows and lead + trail < MAX_SWING_DB and dryness[k] < dryness[talking].max() - WETTER)
         if not talking[k]:
             gains[k] -= max(lead + EVIDENT_DB, 0)
     return Balance((10 ** ((gains - gains.mean()) / 10)).astype(np.float32), ~talking)

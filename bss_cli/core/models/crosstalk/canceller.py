@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.kernels.chunks import transformed
 from bss_cli.core.models.crosstalk.demixing import cancel_locally
 from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.signal.levels import live_cells
 from bss_cli.core.signal.recording import Window
 from bss_cli.core.signal.stft import Stft
 
 LOCAL_MS = 768  # the frame of the filter that follows movement
+MUTE_CELL = 128  # samples
 LOCAL_REACH = 10  # frames that it looks to each side
 
 
@@ -31,14 +35,23 @@ class Canceller:
         return 2 * (self.stft.size + self.gate.reach) + self.local.size + LOCAL_REACH * self.local.hop
 
     def __call__(self, tracks: Window) -> Window:
-        return self.gate(self._follow_movement(*self._subtract_others(tracks)))
+        """A track stays silent while it is muted, or it would get the others' bleed with its sign turned."""
+        edges = np.arange(-(tracks.start % MUTE_CELL), tracks.audio.shape[1], MUTE_CELL).clip(0)
+        live = np.repeat(live_cells(tracks.audio, edges), np.diff(edges, append=tracks.audio.shape[1]), 1)
+        stems = self.gate(self._follow_movement(*self._subtract_others(tracks, live)))
+        np.copyto(stems.audio, tracks.audio, where=~live)
+        return stems
 
-    def _subtract_others(self, tracks: Window) -> tuple[Window, Window]:
+    def _subtract_others(self, tracks: Window, live: Array) -> tuple[Window, Window]:
         """The tracks less the other talkers, and the first estimates of the talkers that this goes by."""
         x = self.stft.spectra(tracks)
-        talkers = self.gate(self.stft.restore(self.demixing @ x, tracks))
+        talkers = self.stft.restore(self.demixing @ x, tracks)
+        talkers.audio *= live
+        talkers = self.gate(talkers)
         x -= transformed(self.others, self.stft.spectra(talkers))
-        return self.stft.restore(x, tracks), talkers
+        cancelled = self.stft.restore(x, tracks)
+        cancelled.audio *= live
+        return cancelled, talkers
 
     def _follow_movement(self, tracks: Window, talkers: Window) -> Window:
         """The tracks less what leaks as talkers move."""

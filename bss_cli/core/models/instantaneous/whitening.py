@@ -32,7 +32,7 @@ def projected_back(problem: Problem, white: Whitening, unmixing: Array, cost: li
 
 
 def _trust(covariance: Array, levels: Array) -> Array:
-    """A weight per mic: what the others predict of it, over what they do not, which its gain cannot change.
+    """A weight per mic: the power that it shares with the others over the power that it does not, whatever its gain.
 
     Loudness decides among mics that share nothing, so the hiss of an unused input is not taken for a source.
     """

@@ -2,7 +2,7 @@
 
 Each time-frequency point is x ~ N(0, C), with C = sum_n v_n R_n. Source n has a spatial covariance (SCM) R_n in each
 bin, and a variance v_n at each point. The stems depend only on the ratios between the variances, so each point gets
-the overall level that fits it best.
+the overall level that fits it best, level = x^H C^-1 x / M. Both updates are written in z = C^-1 x / sqrt(level).
 
 Shapes: x is `(bins, M, frames)`, v is `(bins, sources, frames)`, and `scm` is `(bins, sources, M*M)`, packed as in
 `kernels/hermitian.py`.
@@ -17,7 +17,7 @@ from bss_cli.core.kernels.arrays import Array, at_least
 from bss_cli.core.kernels.hermitian import inverse_times, loaded, outer, sandwich, solve, trace, unpack
 from bss_cli.core.kernels.products import inner_products, product
 
-MIN_RATIO = 0.01  # bounds how far one update lowers a variance
+MIN_RATIO = 0.01  # added to each ratio, so that no variance reaches 0
 MIN_LEVEL = 1e-9  # of a point of unit length; digital silence has none
 LOADING = 1e-5  # of an SCM's diagonal, as a share of its trace
 
@@ -25,9 +25,9 @@ LOADING = 1e-5  # of an SCM's diagonal, as a share of its trace
 class Statistics(NamedTuple):
     """What both updates need to know about each point."""
 
-    observed: Array  # (bins, M*M, frames): z z^H / level, with z = C^-1 x
+    observed: Array  # (bins, M*M, frames): z z^H
     expected: Array  # (bins, M*M, frames): C^-1, which is the mean of `observed` if the model is right
-    level: Array  # (bins, 1, frames): x^H C^-1 x / M
+    level: Array  # (bins, 1, frames)
     determinant: Array  # (bins, frames): det C
 
 

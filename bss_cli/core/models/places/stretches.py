@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, power, spread, unit_length
-from bss_cli.core.signal.levels import noise_floor, over_floor
+from bss_cli.core.signal.levels import MUTED, noise_floor, over_floor
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
@@ -40,7 +40,9 @@ class Stretches:
         spectra = stft.analyse(recording, frames, stft.bin_at(BAND_HZ[1], recording.rate))[lowest_bin(recording) :]
         if recording.channels > MAX_MICS:
             spectra = spectra[:, spread(np.arange(recording.channels), MAX_MICS)]
-        energy = power(spectra).sum(1)
+        energy = power(spectra)
+        # While a mic is muted, every talker would seem to be at a new place.
+        energy = energy.sum(1) * (energy.max(0) > MUTED**2).all(0)
         floor, smoothed = noise_floor(energy)
         sound = over_floor(energy, floor)
         quiet = ((smoothed < QUIET * floor) & (energy > 0)).astype(np.float32)

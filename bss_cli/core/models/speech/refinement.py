@@ -18,6 +18,7 @@ from bss_cli.core.signal.smoothing import dilated, moving_mean
 
 SILENT = 3e-4  # a stem's share of a frame's power, under which it is left as it is
 JUDGED = 16  # frames to each side that say whether a stem is speech
+BENEFIT_OF_DOUBT = 1  # added to that logit, since music and machines lie far under 0
 REACH = network.REACH + JUDGED
 PIECE = 512  # frames that go through the network at a time
 
@@ -90,7 +91,7 @@ def _speech_share(logits: Array, energy: Array) -> Array:
     """Per frame, from 0 to 1: whether the stem's sound around it is speech. The network is kept off all else."""
     weights = np.sqrt(energy) + TINY
     evidence, total = moving_mean(np.array([weights * logits, weights]), JUDGED)
-    return network.sigmoid(evidence / total)
+    return network.sigmoid(evidence / total + BENEFIT_OF_DOUBT)
 
 
 def _for_all_bins(gains: Array, bins: int) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss_cli.core.pipeline.diagnose.close_mics import tracks_with_no_talker
 from bss_cli.core.pipeline.diagnose.kinds import CLOSE_MICS, MATRIX, Candidate, candidates
 from bss_cli.core.pipeline.diagnose.slots import require_enough_channels
 from bss_cli.core.pipeline.prepare.problem import Prepared
@@ -11,12 +12,14 @@ from bss_cli.core.signal.delays import shares_sound
 from bss_cli.core.signal.levels import is_steady
 from bss_cli.options.limits import MAX_SOURCES
 from bss_cli.options.methods import METHODS, SOS
-from bss_cli.options.separate import Request
+from bss_cli.options.separate import Request, SeparateOptions
 
 
 def diagnose(prepared: Prepared, request: Request) -> tuple[Prepared, list[Candidate]]:
     """The recording without any spare channel, and the methods to try."""
     options, named = request.options, METHODS.get(request.options.method)
+    if prepared.problem.filters is None and (not named or named.stems == "per track"):
+        prepared = _without_silent_guests(prepared, options)
     if prepared.problem.filters is not None or (named and named.stems == "per track"):
         return prepared, [Candidate(options.method, None)] if named else suitable(prepared, request)
     if request.command == SOS and options.sources:
@@ -40,6 +43,17 @@ def suitable(prepared: Prepared, request: Request, spare: int = 0) -> list[Candi
     if problem.asked and problem.asked == tracks:
         problem = replace(problem, asked=problem.asked - spare)
     return candidates(problem, tracks_allowed=per_track and not options.channel)
+
+
+def _without_silent_guests(prepared: Prepared, options: SeparateOptions) -> Prepared:
+    """If -n is the number of people who speak into close mics, the other mics are not needed."""
+    usable = prepared.survey.usable
+    if options.channel or not 1 < (options.sources or 0) < len(usable):
+        return prepared
+    silent = [usable[k] for k in tracks_with_no_talker(prepared.problem)]
+    if len(usable) - len(silent) != options.sources:
+        return prepared
+    return prepared.without(silent, "has no talker of its own", options)
 
 
 def _spare_channels(prepared: Prepared) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import TINY, percentile, power
 from bss_cli.core.models.crosstalk.balance import Levels, track_balance
 from bss_cli.core.models.interface import Problem
+from bss_cli.core.signal.delays import mic_spacing
 from bss_cli.core.signal.smoothing import across_frames
 from bss_cli.core.signal.stft import Stft
 
@@ -14,6 +15,14 @@ MAX_COMPACTNESS = 0.25
 MIN_LEAD_DB = 7.7  # mics on a table lead each other by up to 7 dB, and close mics by 9 dB or more
 SHADOW_DB = 10  # at a compactness of 1: on mics near each other, a lead may be the shadow of a head
 BAND_EDGES_HZ = range(100, 4000, 375)
+
+
+def tracks_with_no_talker(problem: Problem) -> list[int]:
+    """The close mics of people who never speak. There are none if the mics are not close."""
+    excerpt = problem.passages.excerpt(24)
+    if not are_close_mics(problem, mic_spacing(excerpt).compactness):
+        return []
+    return np.flatnonzero(track_balance(excerpt, problem.levels).silent).tolist()
 
 
 def are_close_mics(problem: Problem, compactness: float) -> bool:

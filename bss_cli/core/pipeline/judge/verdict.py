@@ -8,7 +8,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.pipeline.diagnose.choice import suitable
 from bss_cli.core.pipeline.diagnose.kinds import has_delays, sources_under_gains
-from bss_cli.core.pipeline.diagnose.trial import Fitted
+from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.judge.dependence import Dependence
 from bss_cli.core.pipeline.judge.movement import seems_to_move
 from bss_cli.core.pipeline.prepare.problem import Prepared
@@ -18,9 +18,10 @@ from bss_cli.options.separate import Request
 
 MAX_DEPENDENCE = 0.62  # coherence plus the correlation of the envelopes
 MAX_DEPENDENCE_KNOWN = 1.4  # the same with known filters, where the papers' methods leave more and still gain
-SUSPECT = 0.35  # the same, from which a method that was asked for is questioned
+SUSPECT = 0.35  # the dependence from which an explicit --method is checked
 MAX_DELAYED = 0.2
 MIN_CONTRAST_DB = 1.5
+MAX_MUTED = 0.1  # the share of the time
 MAX_CLIPPED = 0.02  # the share of a channel's samples
 
 
@@ -34,6 +35,7 @@ def verdict(stems: Array, prepared: Prepared, fitted: Fitted, request: Request, 
     alike = dependence.coherence() + dependence.envelopes()
     causes = chain(
         _on_clipping(prepared),
+        _on_muting(prepared, fitted),
         _on_method(alike, prepared, fitted, request),
         _on_movement(prepared, fitted),
         _on_count(len(stems), prepared, fitted, has_noise=has_noise),
@@ -54,8 +56,16 @@ def _on_clipping(prepared: Prepared) -> Iterator[str]:
         )
 
 
+def _on_muting(prepared: Prepared, fitted: Fitted) -> Iterator[str]:
+    if fitted.method.mixing == "room" and prepared.problem.passages.excerpt(64).muted > MAX_MUTED:
+        yield (
+            "a channel is silent for part of the time, and the stems are poor there; "
+            "leave it out with --channels, or keep to where all sound with --start and --duration"
+        )
+
+
 def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool) -> Iterator[str]:
-    problem, apparent = prepared.problem, fitted.fit.apparent
+    problem, counted = prepared.problem, fitted.fit.counted
     if problem.filters is not None or fitted.method.stems == "per track":
         return
     if problem.asked is None:
@@ -63,10 +73,10 @@ def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool
             yield "only one source was found, so nothing was separated; sources at one place cannot be told apart"
         return
     if fitted.method.stems == "up to channels":
-        apparent = sources_under_gains(problem)
-    if apparent in (None, problem.asked) or (fitted.method.mixing == "gains" and has_delays(problem)):
+        counted = sources_under_gains(problem)
+    if counted in (None, problem.asked) or (fitted.method.mixing == "gains" and has_delays(problem)):
         return  # in a room, a count that assumes gains says nothing
-    if apparent and apparent > problem.asked:
+    if counted and counted > problem.asked:
         yield (
             f"the recording seems to hold more than {_sources(problem.asked)}, so some share a stem; "
             "bss separate counts them if you leave out -n"
@@ -116,6 +126,8 @@ def _likely_causes(prepared: Prepared, fitted: Fitted) -> str:
         return "check that the filters belong to this recording, or try without --filters"
     if fitted.method.stems == "per track":
         return "two mics may be on one talker, or the mics may move; choose one mic per talker with --channels"
+    if prepared.problem.asked:
+        return "there may be fewer sources, or two at one place; bss separate counts them if you leave out -n"
     return (
         "the sources may be at one place, move about, or be on channels that are out of step; "
         "try a part in which they keep still (--start, --duration), or give each channel as a file with --tracks"

@@ -38,12 +38,13 @@ def best_fit(candidates: Sequence[Candidate], prepared: Prepared, request: Reque
     if len(candidates) == 1:
         return _fitted(candidates[0], prepared, request, progress)
     simple = _fitted(candidates[0], prepared, request, part_of(progress, 0, 0.5))
-    crowded = simple.method.stems == "any"
-    if (left := _coherence_left(simple.fit, prepared.problem)) <= HANDICAP + (CROWDED_FLOOR if crowded else 0):
+    may_exceed_channels = simple.method.stems == "any"
+    left = _coherence_left(simple.fit, prepared.problem)
+    if left <= HANDICAP + (CROWDED_FLOOR if may_exceed_channels else 0):
         return simple
     flexible = _fitted(candidates[1], prepared, request, part_of(progress, 0.5, 1))
     # More stems than a matrix can give are bound to be more coherent, which is handicap enough.
-    handicap = 0 if not crowded and _sources(flexible.fit) > prepared.problem.centred.channels else HANDICAP
+    handicap = 0 if not may_exceed_channels and _sources(flexible.fit) > prepared.problem.centred.channels else HANDICAP
     return flexible if _coherence_left(flexible.fit, prepared.problem) < left - handicap else simple
 
 
