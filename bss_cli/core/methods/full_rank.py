@@ -36,7 +36,7 @@ FRAME_MS, CROWDED_FRAME_MS, PLACE_FRAME_MS = 576, 384, 480  # for 10 s of sound
 STEPS, MOMENTA = (6, 9), (0, 0.5)  # in each block, for 10 s and for 50 s of sound
 PLACE_STEPS = 4
 MAX_RECHECKED = 4  # talkers; a cACGMM on a short excerpt would miss some of a larger group
-MIN_LEAD, MIN_LEAD_OVER_SOUND = 0.88, 0.975  # of talkers who take turns; the second if a source is audible in pauses
+MIN_LEAD, MIN_LEAD_OVER_SOUND = 0.85, 0.975  # of talkers who take turns; the second if a source is audible in pauses
 
 
 def fit(problem: Problem, options: FullRankOptions) -> Fit:
@@ -58,12 +58,11 @@ def _conversation_or_count(problem: Problem) -> tuple[Conversation | None, int |
     if not (conversation := find_conversation(problem.centred)):
         return None, None
     talkers = conversation.talkers()
-    if not conversation.takes_turns(talkers):
-        return None, None
-    if len(talkers) == 1 or (conversation.in_pauses and len(talkers) <= MAX_RECHECKED):
+    is_plain = len(talkers) > 1 and conversation.takes_turns(talkers) and not conversation.in_pauses
+    if not is_plain and len(talkers) <= MAX_RECHECKED:
         census = _census(problem)
         needed = MIN_LEAD_OVER_SOUND if conversation.in_pauses > AUDIBLE else MIN_LEAD
-        if census.lead < needed and census.sources >= len(talkers):
+        if census.lead < needed and (census.sources >= len(talkers) or not conversation.takes_turns(talkers)):
             return None, census.sources
     return conversation, len(talkers)
 

@@ -18,6 +18,7 @@ from bss_cli.options.separate import Request
 
 TRIED_SECONDS = 6
 HANDICAP = 0.15  # masks leave stems less coherent than a matrix does, even where the matrix is right
+NOISE_PER_STEM = 0.025  # a matrix spreads each mic's noise over all its stems, which makes them coherent too
 CROWDED_FLOOR = 0.2  # no method leaves less coherence between more stems than there are channels
 
 
@@ -40,11 +41,12 @@ def best_fit(candidates: Sequence[Candidate], prepared: Prepared, request: Reque
     simple = _fitted(candidates[0], prepared, request, part_of(progress, 0, 0.5))
     may_exceed_channels = simple.method.stems == "any"
     left = _coherence_left(simple.fit, prepared.problem)
-    if left <= HANDICAP + (CROWDED_FLOOR if may_exceed_channels else 0):
+    handicap = HANDICAP if may_exceed_channels else HANDICAP + NOISE_PER_STEM * max(_sources(simple.fit) - 2, 0)
+    if left <= handicap + (CROWDED_FLOOR if may_exceed_channels else 0):
         return simple
     flexible = _fitted(candidates[1], prepared, request, part_of(progress, 0.5, 1))
-    # More stems than a matrix can give are bound to be more coherent, which is handicap enough.
-    handicap = 0 if not may_exceed_channels and _sources(flexible.fit) > prepared.problem.centred.channels else HANDICAP
+    if not may_exceed_channels and _sources(flexible.fit) > prepared.problem.centred.channels:
+        handicap = 0  # more stems than a matrix can give are bound to be more coherent, which is handicap enough
     return flexible if _coherence_left(flexible.fit, prepared.problem) < left - handicap else simple
 
 

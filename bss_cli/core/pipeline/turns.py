@@ -7,9 +7,9 @@ from bss_cli.core.signal.smoothing import moving_mean
 from bss_cli.core.signal.turns import Turn
 
 CELL_SECONDS = 0.02
-SPEAKING = 0.015  # a stem's power, over its mean while it leads
+SPEAKING = 0.005  # a stem's power, over its mean while it leads
 NOT_LEAK = 0.02  # a stem's share of the power of all the stems
-MAX_PAUSE_SECONDS, MIN_TURN_SECONDS = 0.4, 0.15
+MAX_PAUSE_SECONDS, MIN_TURN_SECONDS = 0.5, 0.15
 
 
 class StemLevels:

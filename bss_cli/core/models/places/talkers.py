@@ -21,6 +21,7 @@ LOW_BINS = 50  # up to about 900 Hz
 SAME_SEAT = 0.57  # the similarity of one seat's places is mostly over 0.6, and that of two seats' under 0.55
 PAUSES = 12  # one frame in so many counts as a pause
 PLACED = 0.5  # the strength of the pauses' direct path, over that of the places'
+MIN_STRENGTH = 0.08  # diffuse noise on a small array stays under this
 MIN_TURN, MIN_TURNS = 12, 2  # cells, and turns of that length from each seat
 
 
@@ -63,7 +64,7 @@ def placed_in_pauses(recording: Recording, stretches: Stretches, paths: Sequence
     quietest = sounding[np.argsort(levels)[: len(levels) // PAUSES + 1]]
     directions = stretches.points()[0][..., quietest]
     pauses = _path(recording, directions, np.ones_like(directions[:, 0].real))
-    placed = pauses.strength > PLACED * np.mean([path.strength for path in paths])
+    placed = pauses.strength > max(PLACED * np.mean([path.strength for path in paths]), MIN_STRENGTH)
     return float(energy[:, quietest].mean() / energy[:, sounding].mean()) if placed else 0
 
 
