@@ -17,6 +17,8 @@ ABSENT = 1e-9  # a track's power over its mean, where its recorder is off
 MIN_TOGETHER = 0.25  # the share of the frames that have every track, for the rest to be left out
 EVIDENT_DB = 6  # a track that leads all others by this much has a talker of its own
 SELDOM = 0.1, 0.3  # the frames in which a track leads, over an equal share of them
+RARELY = 0.06  # the share of the frames in which a track plainly leads
+USUAL_BLEED_DB = 11  # under a talker's own track
 MAX_SWING_DB, MIN_LIKENESS, WETTER = 14, 0.85, 0.4  # of a track that only follows the others
 
 
@@ -67,12 +69,16 @@ def track_balance(recording: Recording, levels: Array) -> Balance:
     talking = np.ones(len(gains), bool)
     for k in np.argsort(dryness)[:-1]:  # Where two tracks hold one talker, the drier is theirs.
         talking[k] = False
-        lead = _extreme(frames.lead(k, gains, talking))
-        trail = _extreme((frames.own + gains[:, None])[talking].max(0) - frames.echoing[k] - gains[k])
         follows = _likeness(bands[:, k], bands[:, talking].sum(1), usual[:, k]) > MIN_LIKENESS
-        talking[k] = not (follows and lead + trail < MAX_SWING_DB and dryness[k] < dryness[talking].max() - WETTER)
+        if not (follows and dryness[k] < dryness[talking].max() - WETTER):
+            talking[k] = True
+            continue
+        lead, rest = frames.lead(k, gains, talking), (frames.own + gains[:, None])[talking].max(0) - gains[k]
+        talking[k] = _extreme(lead) + _extreme(rest - frames.echoing[k]) > MAX_SWING_DB
         if not talking[k]:
-            gains[k] -= max(lead + EVIDENT_DB, 0)
+            gains[k] -= max(_extreme(lead) + EVIDENT_DB, 0)
+        elif np.mean(lead > EVIDENT_DB) < RARELY:  # the track is mostly bleed, and that is what to level it by
+            gains[k] -= max(percentile(frames.own[k] - rest, 50) + USUAL_BLEED_DB, 0)
     return Balance((10 ** ((gains - gains.mean()) / 10)).astype(np.float32), ~talking)
 
 

@@ -13,7 +13,7 @@ LOUD = 0.01  # a frame's power over that of a loud one, under which it is a paus
 MIN_KEPT = 0.3  # the share of a track's power at those times
 FAINT = 0.03  # the power of the change to a track, over the track's
 BRIEF_SECONDS, BRIEF_SHARE = 6, 0.15  # the time in which other tracks lead
-CAUTIOUS = 0.45  # this much of a change helps, even if two thirds of its power are error
+CAUTIOUS = 1 / 3  # this much of a change helps, even if four fifths of its power are error
 
 
 def trusted_share(tracks: Window, cancelled: Window, balance: Balance) -> Array:

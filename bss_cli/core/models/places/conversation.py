@@ -65,9 +65,10 @@ class Conversation:
             return average_linkage(self.similarity, -np.inf, count)
         shares = self.shares(seats, TURN)
         voices = [Voice.pooled([self.voices[place] for place in places]) for places in seats]
-        similarity = seat_similarity((shares == shares.max(0)) & (shares > 0.3), voices)
+        nearness = np.array([[self.similarity[np.ix_(a, b)].mean() for a in seats] for b in seats])
+        similarity = seat_similarity((shares == shares.max(0)) & (shares > 0.3), voices, nearness)
         if count:  # If no voices match, the nearest seats are the likeliest to be one talker's.
-            similarity += 0.1 * np.array([[self.similarity[np.ix_(a, b)].mean() for a in seats] for b in seats])
+            similarity += 0.1 * nearness
         joined = average_linkage(similarity, -np.inf if count else 1, count or 1)
         return [np.concatenate([seats[k] for k in group]) for group in joined]
 

@@ -22,6 +22,8 @@ SAME_SEAT = 0.57  # the similarity of one seat's places is mostly over 0.6, and 
 PAUSES = 12  # one frame in so many counts as a pause
 PLACED = 0.5  # the strength of the pauses' direct path, over that of the places'
 MIN_STRENGTH = 0.08  # diffuse noise on a small array stays under this
+NEAR = 0.25  # the similarity of two seats that a lean can reach
+LEANING = 0.8  # neighbours are many, so their voices must match more closely
 MIN_TURN, MIN_TURNS = 12, 2  # cells, and turns of that length from each seat
 
 
@@ -31,17 +33,22 @@ def place_voices(recording: Recording, stretches: Stretches, groups: Sequence[Ar
     return [Voice.of(stretches.energy[:, group].reshape(bins, -1), hertz) for group in groups]
 
 
-def seat_similarity(speaking: Array, voices: Sequence[Voice]) -> Array:
-    """`(seats, seats)`, over 1 where one person moved from one seat to the other.
+def seat_similarity(speaking: Array, voices: Sequence[Voice], nearness: Array) -> Array:
+    """`(seats, seats)`, over 1 where two seats are one person's. `speaking` is `(seats, cells)`.
 
-    That takes the same voice, and several turns from each seat, all of the one's before all of the other's.
-    `speaking` is `(seats, cells)`.
+    That takes the same voice, and several turns from each seat. Someone who changed seat never speaks from the old one
+    again. Someone who leans far stays near, by the places' similarity in `nearness`, and has no exchange with themselves.
     """
-    turns = [[run for run in runs(row) if run[1] - run[0] >= MIN_TURN] for row in speaking]
-    similarity = np.zeros((len(voices), len(voices)))
+    turns = [np.array([run for run in runs(row) if run[1] - run[0] >= MIN_TURN]) for row in speaking]
+    similarity = np.zeros_like(nearness)
     for i, j in permutations(range(len(voices)), 2):
-        if min(len(turns[i]), len(turns[j])) >= MIN_TURNS and turns[i][-1][1] <= turns[j][0][0] + MIN_TURN:
-            similarity[i, j] = similarity[j, i] = SAME_VOICE / voices[i].distance(voices[j])
+        if min(len(turns[i]), len(turns[j])) < MIN_TURNS:
+            continue
+        gaps = np.maximum(turns[j][:, 0] - turns[i][:, 1:], turns[i][:, :1] - turns[j][:, 1])
+        moved, replies = turns[i][-1, 1] <= turns[j][0, 0] + MIN_TURN, np.sum(gaps <= MIN_TURN)
+        if moved or (nearness[i, j] > NEAR and replies < MIN_TURNS):
+            alike = SAME_VOICE / voices[i].distance(voices[j]) * (1 if moved else LEANING)
+            similarity[i, j] = similarity[j, i] = max(similarity[j, i], alike)
     return similarity
 
 
