@@ -69,7 +69,7 @@ def troubled(speech, seed):
     dry = talkers(speech, rng, 2)
 
     def filters(count, **options):
-        signals = np.ones((count, RATE))
+        signals = rng.standard_normal((count, RATE))
         return bss_cli.mix(signals, RATE, mixing="room", mics=2, seed=seed, **options).filters.swapaxes(0, 1)
 
     def heard(sources, responses):

@@ -22,7 +22,7 @@ DIMENSIONS = 4  # the strongest directions among the mics, or one per source; mo
 HARMONIC_BAND = 0.25  # the share of the bins in which a voice's harmonics stand apart
 MAX_COUNTED = 6  # sources that sound at once
 LOADING, CROWDED_LOADING = 1e-3, 0.03  # many classes of many dimensions would overfit a bin's frames
-PLAIN = 0.15  # how far from doubt the test for a spare class must be to contradict the user
+PLAIN, PLAINLY_DISTINCT = 0.15, 0.35  # how far from doubt the test for a spare class must be to contradict the user
 
 
 class Clusters(NamedTuple):
@@ -38,7 +38,7 @@ def cluster(spectra: Array, bin_hz: float, sources: int, seed: int) -> Clusters:
         mixture.drop_least_missed()
     mixture.refine()
     before, after = test.review(with_spare), test.review(mixture.posteriors)
-    more, fewer = before.excess < -PLAIN and not before.diffuse.any(), after.excess > PLAIN
+    more, fewer = before.excess < -PLAINLY_DISTINCT and not before.diffuse.any(), after.excess > PLAIN
     return Clusters(mixture.posteriors, None if more == fewer else sources + more - fewer)
 
 

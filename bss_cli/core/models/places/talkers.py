@@ -37,7 +37,7 @@ def seat_similarity(speaking: Array, voices: Sequence[Voice], nearness: Array) -
     """`(seats, seats)`, over 1 where two seats are one person's. `speaking` is `(seats, cells)`.
 
     That takes the same voice, and several turns from each seat. Someone who changed seat never speaks from the old one
-    again. Someone who leans far stays near, by the places' similarity in `nearness`, and has no exchange with themselves.
+    again. Someone who leans far stays near, by `nearness`, and has no exchange with themselves.
     """
     turns = [np.array([run for run in runs(row) if run[1] - run[0] >= MIN_TURN]) for row in speaking]
     similarity = np.zeros_like(nearness)

@@ -11,7 +11,7 @@ from bss_cli.core.signal.stft import Stft
 MAX_HZ, MAX_MICS = 6000, 3
 STRETCH = 8  # frames: half a second
 APART = 3  # stretches
-MIN_STRETCHES = 12
+MIN_STRETCHES = 10
 RECURRENCE = 0.6  # the similarity of a direct path to later ones, over that to the next; people who walk give 0.5
 MIN_SIMILARITY = 0.15  # between clocks that drift, it does not last even to the next
 

@@ -18,7 +18,8 @@ from bss_cli.options.separate import Request
 
 MAX_DEPENDENCE = 0.62  # coherence plus the correlation of the envelopes
 MAX_DEPENDENCE_KNOWN = 1.4  # the same with known filters, where the papers' methods leave more and still gain
-SUSPECT = 0.35  # the dependence from which an explicit --method is checked
+# The dependence from which an explicit --method is checked, by its kind of mixing. Gains never suit a room.
+SUSPECT = {"gains": -np.inf, "close mics": 0.13, "room": MAX_DEPENDENCE, "filters": np.inf}
 MAX_DELAYED = 0.2
 MIN_CONTRAST_DB = 1.5
 MAX_MUTED = 0.1  # the share of the time
@@ -89,9 +90,8 @@ def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool
 
 
 def _on_method(alike: float, prepared: Prepared, fitted: Fitted, request: Request) -> Iterator[str]:
-    """For a blind method that was asked for. Gains alone never suit a room, whatever the stems look like."""
     mixing = fitted.method.mixing
-    if fitted.candidate.reason or mixing == "filters" or (mixing != "gains" and alike < SUSPECT):
+    if fitted.candidate.reason or alike < SUSPECT[mixing]:
         return
     suited = [METHODS[candidate.method].mixing for candidate in suitable(prepared, request)]
     if mixing not in suited or (mixing != suited[-1] and alike > MAX_DEPENDENCE):
