@@ -25,6 +25,7 @@ MAX_DIRECTIONS = 8  # that are kept of a larger array
 MAX_DIMENSIONS = 4  # that a segment is separated in
 POOLED = 3  # bins
 SEGMENT_SECONDS, SEGMENTS_PER_BLOCK = 4, 8
+MIN_SEGMENT_FRAMES = 18  # setting up a segment costs as much as filtering several frames
 BLOCK_VALUES = 1 << 22  # samples over all stems
 
 
@@ -41,7 +42,7 @@ class MovingTalkers:
     ) -> None:
         recording, excerpt = problem.centred, problem.passages.excerpt(24)
         self._talkers, self._rank = talkers, max(problem.rank, 2)
-        self._length = max(round(SEGMENT_SECONDS * recording.rate / stft.hop), 1)
+        self._length = max(round(SEGMENT_SECONDS * recording.rate / stft.hop), MIN_SEGMENT_FRAMES)
         self._active, self._usage, alone = _frame_weights(conversation, talkers, stft, recording.samples)
         bins = stft.bin_at(min(excerpt.top_hz, MAX_HZ), recording.rate)
         # A block works on every segment that it touches, so it should hold several.
