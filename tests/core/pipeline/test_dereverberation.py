@@ -94,7 +94,8 @@ def test_nan_is_refused_with_its_time():
 def test_segments_threads_and_ranges_give_one_result(monkeypatch):
     monkeypatch.setattr(dereverberation, "SEGMENT", 200)
     recorded, early = hall()
-    whole, done = dry(recorded), []
+    with using_threads(1):
+        whole, done = dry(recorded), []
     assert snr(early, whole) > snr(early, recorded) + 3
     monkeypatch.setattr(spooled, "MAX_HELD", 1000)
     monkeypatch.setattr(recording, "PIECE", 5000)

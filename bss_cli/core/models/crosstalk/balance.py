@@ -65,7 +65,7 @@ def track_balance(recording: Recording, levels: Array) -> Balance:
     bands = np.add.reduceat(energy, np.linspace(low, top, BANDS, endpoint=False, dtype=int)) + TINY
     usual = bands.mean(2, keepdims=True)
     bands /= usual
-    dryness = np.minimum(np.diff(10 * np.log10(bands + 1e-3)), 0).std((0, 2))  # how steeply a track falls
+    dryness = np.minimum(np.diff(10 * np.log10(bands + 1e-3), prepend=-30), 0).std((0, 2))  # how steeply a track falls
     talking = np.ones(len(gains), bool)
     for k in np.argsort(dryness)[:-1]:  # Where two tracks hold one talker, the drier is theirs.
         talking[k] = False

@@ -184,7 +184,8 @@ def test_threads_change_nothing_and_progress_only_rises():
     tracks, steps = [*as_tracks(table()[:1]), recorder(table()[1], 2, ppm=90)], []
     with using_threads(3):
         threaded = align(tracks, steps.append)
-    assert threaded.alignments == align(tracks).alignments
+    with using_threads(1):
+        assert threaded.alignments == align(tracks).alignments
     assert steps == sorted(steps) and steps[-1] == 1
 
 
