@@ -216,7 +216,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speech", type=Path, help="a folder of clean speech")
     parser.add_argument("--scenes", type=int, default=900, help="recordings to simulate")
-    parser.add_argument("--steps", type=int, default=20_000)
+    parser.add_argument("--steps", type=int, default=18_000)
     parser.add_argument("--cache", type=Path, help="a file that keeps the recordings for another run")
     parser.add_argument("--bfloat16", action="store_true", help="faster, on a processor that has it")
     parser.add_argument("--output", type=Path, default=Path(network.__file__).with_name(network.WEIGHTS))

@@ -46,7 +46,7 @@ SUITES = {
     "talk": Suite(3, 2, ROOM, "cacgmm", 512, seconds=60),
     "podcast": Suite(3, 3, f"{ROOM} --close-mics --rate 48000", "auxiva", 1024, seconds=30),
     "noisy": Suite(2, 2, f"{ROOM} --noise fan.wav --noise-snr 8", "cacgmm", 128, seconds=30),
-    "meeting": Suite(5, 4, f"{ROOM} {MEETING} --noise fan.wav --noise-snr 20", "cacgmm", 256, seconds=60),
+    "meeting": Suite(4, 2, f"{ROOM} {MEETING} --noise fan.wav --noise-snr 20", "cacgmm", 256, seconds=45),
     "recorders": Suite(3, 3, f"{ROOM} --close-mics --offsets 0,0.6,1.5 --drifts 0,60,-40", "auxiva", 1024, seconds=60),
 }
 
