@@ -46,6 +46,10 @@ class PipeConnection(connection._ConnectionBase):
     locals().update({name: value for name, value in vars(connection.Connection).items() if name[:2] != "__"})
 
 
+# A spawned worker gets its end by pickling, which Windows registers for its own class too.
+connection.reduction.register(PipeConnection, connection.reduce_connection)
+
+
 def test_workers_on_pipes_of_the_kind_that_windows_has(monkeypatch):
     def pipe(duplex=True, make=connection.Pipe):
         ends = make(duplex)
