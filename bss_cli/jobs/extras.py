@@ -1,7 +1,6 @@
 """Scores and the page, added to stems that are already in place, so that a failure here costs no separation."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,15 +26,18 @@ class Extras:
     def add_to(self, report: Report) -> Report:
         own = own_files(self.folder)
         paged = self.files.html or PAGE in own  # a page that is there must show the new scores too
-        if not (self.references or (paged and PAGE not in own)):
+        lacks_page = paged and PAGE not in own
+        if not (self.references or lacks_page):
             return report
         stems, earlier = [self.folder / output["file"] for output in report["outputs"]], report
-        with ExitStack() as stack:
-            scratch = _scratch_folder(stack)
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as folder:
+            scratch = Path(folder)
             mixture = self._mixture(scratch, paged)
             if self.references:
                 report = report | {"scores": self._scores(report, stems, mixture, scratch)}
-        if report != earlier or (paged and PAGE not in own):
+        if report != earlier or lacks_page:
             with staged(self.folder, kept=own_files(self.folder)) as stage:
                 save_report(stage, report)
                 if paged:
@@ -75,9 +77,3 @@ class Extras:
             if whole.samples == self.read.recording.samples:
                 return reference
             return replace(reference, path=write_copy(path, section(whole, self.files.start, self.files.duration)))
-
-
-def _scratch_folder(stack: ExitStack) -> Path:
-    from tempfile import TemporaryDirectory
-
-    return Path(stack.enter_context(TemporaryDirectory()))
