@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import gaussian_filter
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.signal.stft import Stft
 
 RATE = 16_000
 Sound = Callable[[Generator, int], Array]
@@ -86,5 +88,17 @@ def machine(rng: Generator, samples: int) -> Array:
     return (rush / rush.std() + rng.choice([0, 0, 0.1, 0.3]) * hum) * throb
 
 
+def texture(rng: Generator, samples: int) -> Array:
+    """Noise whose level wanders in time and frequency, as water, traffic and wind do."""
+    stft = Stft.lasting(32, RATE)
+    frames = stft.covering(0, samples)
+    shape = stft.bins, 1, len(frames)
+    wander = gaussian_filter(rng.standard_normal(shape), 2 ** rng.uniform((1, 0, 1), (6, 0, 6)), mode="wrap")
+    ripple = gaussian_filter(rng.standard_normal((stft.bins, 1, 1)), rng.uniform(0.5, 4))
+    decibels = rng.choice([0, 2, 4, 7]) * wander / wander.std() + rng.choice([0, 2, 5]) * ripple / ripple.std()
+    spectra = 10 ** (decibels / 20) * np.exp(2j * np.pi * rng.random(shape))
+    return coloured(rng, stft.synthesise(spectra, frames, 0, samples)[0], rng.uniform(-8, 2))
+
+
 SOURCES: list[Sound] = [instrument, instrument, instrument, instrument, drums, bird, machine]
-NOISES: list[Sound] = [machine, clatter]
+NOISES: list[Sound] = [machine, clatter, texture, texture]

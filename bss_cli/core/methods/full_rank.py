@@ -5,15 +5,17 @@ frames long enough to hold the room's response, and the multichannel Wiener filt
 
 Where talkers take turns, each is often alone, so the SCM of every place that they speak from can simply be measured.
 Where sources sound at once, a cACGMM on short frames says who is who, and their SCMs are learnt from that start.
+A conversation beside a radio is of the second kind, though its turns guide the cACGMM.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.models.cacgmm.clustering import DIMENSIONS, Census, Clusters, cluster, count_sources
+from bss_cli.core.models.cacgmm.clustering import DIMENSIONS, Census, cluster, count_sources, guided_posteriors
 from bss_cli.core.models.interface import Fit, Problem, has_settled
 from bss_cli.core.models.local_gaussian.background import AUDIBLE, Background, measure_background
 from bss_cli.core.models.local_gaussian.learning import TOLERANCE, learn_scms, masked_covariances
@@ -30,7 +32,7 @@ from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_ROOM_SOURCES, MAX_SOURCES, over_limit
 from bss_cli.options.methods import FullRankOptions
 
-COUNTED_SECONDS, CLUSTERED_SECONDS, LEARNT_SECONDS = 16, 24, 64
+COUNTED_SECONDS, CLUSTERED_SECONDS, GUIDED_SECONDS, LEARNT_SECONDS = 16, 24, 40, 64
 CLUSTERED_HZ = 8000
 FRAME_MS, CROWDED_FRAME_MS, PLACE_FRAME_MS = 576, 384, 480  # for 10 s of sound
 STEPS, MOMENTA = (6, 9), (0, 0.5)  # in each block, for 10 s and for 50 s of sound
@@ -39,32 +41,49 @@ MAX_RECHECKED = 4  # talkers; a cACGMM on a short excerpt would miss some of a l
 MIN_LEAD, MIN_LEAD_OVER_SOUND = 0.85, 0.975  # of talkers who take turns; the second if a source is audible in pauses
 
 
+class _Reading(NamedTuple):
+    """What kind of recording it is."""
+
+    conversation: Conversation | None  # if the sources take turns, but for one that may never stop
+    sources: int | None  # if their number came out on the way
+
+
 def fit(problem: Problem, options: FullRankOptions) -> Fit:
-    conversation, counted = _conversation_or_count(problem)
+    conversation, counted = _read(problem)
     problem.progress(0.2)
     sources = problem.asked or min(counted or _census(problem).sources, MAX_SOURCES)
-    if conversation and sources <= conversation.places:
+    if not conversation:
+        return _fit_still(problem, options, sources)
+    if conversation.never_stopping is not None and sources <= MAX_ROOM_SOURCES:
+        fitted = _fit_still(problem, options, sources, guide=conversation if sources == counted else None)
+    elif sources <= conversation.places:
         fitted = _fit_conversation(problem, options, conversation, conversation.talkers(sources))
     else:
         fitted = _fit_still(problem, options, sources)
-    return replace(fitted, counted=counted) if conversation else fitted
+    return replace(fitted, counted=counted)
 
 
-def _conversation_or_count(problem: Problem) -> tuple[Conversation | None, int | None]:
-    """The conversation if the sources take turns, and their number if that came out on the way.
-
-    Sources that never stop look like one place, or like part of every place. Where that may be, a cACGMM decides.
-    """
+def _read(problem: Problem) -> _Reading:
+    """Sources that never stop look like one place, or like part of every place. Where that may be, a cACGMM decides."""
     if not (conversation := find_conversation(problem.centred)):
-        return None, None
+        return _Reading(None, None)
     talkers = conversation.talkers()
-    is_plain = len(talkers) > 1 and conversation.takes_turns(talkers) and not conversation.in_pauses
+    if conversation.sources > MAX_ROOM_SOURCES:
+        return _Reading(conversation, len(talkers))
+    if conversation.pauses.apart and len(talkers) > 1 and conversation.takes_turns(talkers):
+        return _Reading(conversation, conversation.sources)
+    if conversation.never_stopping is not None:
+        census = _census(problem)
+        if census.lead < MIN_LEAD:  # It is so loud that it hides the turns.
+            return _Reading(None, max(census.sources, len(talkers)))
+        return _Reading(conversation, conversation.sources)
+    is_plain = len(talkers) > 1 and conversation.takes_turns(talkers) and not conversation.pauses.placed
     if not is_plain and len(talkers) <= MAX_RECHECKED:
         census = _census(problem)
-        needed = MIN_LEAD_OVER_SOUND if conversation.in_pauses > AUDIBLE else MIN_LEAD
+        needed = MIN_LEAD_OVER_SOUND if conversation.pauses.placed > AUDIBLE else MIN_LEAD
         if census.lead < needed and (census.sources >= len(talkers) or not conversation.takes_turns(talkers)):
-            return None, census.sources
-    return conversation, len(talkers)
+            return _Reading(None, census.sources)
+    return _Reading(conversation, len(talkers))
 
 
 def _fit_conversation(
@@ -83,12 +102,12 @@ def _fit_conversation(
     return Fit(model, 0, resolved={"frame_ms": frame_ms})
 
 
-def _fit_still(problem: Problem, options: FullRankOptions, sources: int) -> Fit:
+def _fit_still(problem: Problem, options: FullRankOptions, sources: int, guide: Conversation | None = None) -> Fit:
     if sources > MAX_ROOM_SOURCES:
         limit = f"{MAX_ROOM_SOURCES} in a room, unless each is heard alone"
         raise InputError(over_limit(f"{sources} sources", limit, "leave out -n"))
-    clustered, learnt = problem.passages.excerpt(CLUSTERED_SECONDS), problem.passages.excerpt(LEARNT_SECONDS)
-    rough, (_, counted) = _rough_stems(clustered, sources, problem.seed)
+    clustered, learnt = map(problem.passages.excerpt, (GUIDED_SECONDS if guide else CLUSTERED_SECONDS, LEARNT_SECONDS))
+    rough, counted = _rough_stems(clustered, sources, problem.seed, guide)
 
     frame_ms = options.frame_ms or _frame_ms(
         CROWDED_FRAME_MS if sources > learnt.channels else FRAME_MS, learnt.seconds
@@ -137,9 +156,16 @@ def _census(problem: Problem) -> Census:
     return count_sources(spectra, problem.centred.rate / stft.size, problem.seed)
 
 
-def _rough_stems(excerpt: Excerpt, sources: int, seed: int) -> tuple[Window, Clusters]:
-    """The first mic through the posteriors of a cACGMM. Only the levels of these stems are used."""
+def _rough_stems(excerpt: Excerpt, sources: int, seed: int, guide: Conversation | None) -> tuple[Window, int | None]:
+    """The first mic through the posteriors of a cACGMM. Only the levels of these stems are used.
+
+    Also returns the number of sources, if it is plainly another.
+    """
     stft, spectra = _short_spectra(excerpt)
-    clusters = cluster(spectra, excerpt.rate / stft.size, sources, seed)
-    audio = stft.synthesise(clusters.posteriors * spectra[:, :1], range(spectra.shape[2]), 0, excerpt.samples)
-    return Window(audio, excerpt.rate), clusters
+    if guide:
+        activity = guide.rough_activity(excerpt.origins(np.arange(spectra.shape[2]) * stft.hop))
+        posteriors, counted = guided_posteriors(spectra, activity), None
+    else:
+        posteriors, counted = cluster(spectra, excerpt.rate / stft.size, sources, seed)
+    audio = stft.synthesise(posteriors * spectra[:, :1], range(spectra.shape[2]), 0, excerpt.samples)
+    return Window(audio, excerpt.rate), counted

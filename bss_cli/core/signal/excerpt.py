@@ -43,6 +43,11 @@ class Excerpt(Recording):
             start = end
         return np.concatenate(parts, 1)
 
+    def origins(self, samples: Array) -> Array:
+        """Where some of its samples lie in the recording."""
+        k = np.searchsorted(self._starts[1:-1], samples, "right")
+        return samples + (np.array(self.ranges)[:, 0] - self._starts[:-1])[k]
+
     def gather(self, sample: Array, block: Array, start: int) -> None:
         """Copy into `sample` what lies in the ranges of another signal's `block`, which begins at sample `start`."""
         for (first, last), place in zip(self.ranges, self._starts, strict=False):

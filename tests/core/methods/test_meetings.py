@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 import bss_cli
 from bss_cli.core.models.places import conversation
-from scripts.synthetic_sounds import drums, instrument, machine
+from scripts.synthetic_sounds import drums, instrument, machine, texture
 from tests.scenes import Scene, by_gains, echoes, panned, room, snr, taking_turns
 from tests.voices import RATE, voices
 
@@ -85,6 +85,18 @@ def test_a_radio_that_never_stops_stays_a_source(level):
     scene = replace(room(3, 3), dry=np.vstack([taking_turns(2, 30, turn=4), 0.05 * level * music / music.std()]))
     result = scene.separate(sources=None)
     assert len(result.stems) == 3 and snr(scene.references, result.stems).min() > 13
+
+
+@pytest.mark.parametrize(("talkers", "gaps", "floor"), [(5, "-1..0.6", 12), (1, "0..0.6", 16), (2, "-1..-0.3", 13)])
+def test_a_faint_radio_stays_a_source_whether_or_not_the_talkers_pause(talkers, gaps, floor):
+    seconds, rng = max(30, 10 * talkers), np.random.default_rng(1)
+    shares = [1] * talkers + [1e-3]  # the last seat is the radio's
+    mixed = meeting(talkers + 1, 4, seconds, gaps=gaps, shares=tuple(shares))
+    music = sum(part / part.std() for part in (sound(rng, seconds * RATE) for sound in (instrument, drums, texture)))
+    talk, radio = mixed.references[:-1], Scene(music[None], mixed.filters[:, -1:]).images
+    images = np.vstack([talk, 0.3 * radio * talk.sum(0).std() / radio.std()])
+    stems = bss_cli.separate(images.sum(0) + 1e-3 * talk.std() * rng.standard_normal(radio[0].shape), RATE).stems
+    assert len(stems) == talkers + 1 and snr(images[:, 0], stems).min() > floor
 
 
 @pytest.mark.parametrize(("newcomer", "stems"), [(0, 2), (2, 3)])

@@ -4,7 +4,7 @@ Given only as many classes as sources, EM often spends two on a loud talker, dir
 quiet one. So it starts with spare classes, and drops those that the likelihood misses least.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Clusters(NamedTuple):
 
 def cluster(spectra: Array, bin_hz: float, sources: int, seed: int) -> Clusters:
     spare = 1 if sources <= min(spectra.shape[1], 3) else 2
-    mixture, test = _Mixture(spectra, sources + spare, sources, seed), SpareClassTest(spectra, bin_hz)
+    mixture, test = _Mixture.blind(spectra, sources + spare, sources, seed), SpareClassTest(spectra, bin_hz)
     for _ in range(spare):
         with_spare = mixture.posteriors
         mixture.drop_least_missed()
@@ -42,6 +42,16 @@ def cluster(spectra: Array, bin_hz: float, sources: int, seed: int) -> Clusters:
     return Clusters(mixture.posteriors, None if more == fewer else sources + more - fewer)
 
 
+def guided_posteriors(spectra: Array, activity: Array) -> Array:
+    """For sources whose `activity` `(sources, frames)` is roughly known. That tells who is who in every bin.
+
+    C. Boeddeker et al., "Front-end processing for the CHiME-5 dinner party scenario", CHiME 2018.
+    """
+    mixture = _Mixture(spectra, np.tile(activity / activity.sum(0), (len(spectra), 1, 1)), len(activity))
+    mixture.follow(activity)
+    return mixture.posteriors
+
+
 class Census(NamedTuple):
     sources: int
     lead: float  # the leading source's share of the onsets, at the clearer times
@@ -49,7 +59,7 @@ class Census(NamedTuple):
 
 def count_sources(spectra: Array, bin_hz: float, seed: int) -> Census:
     """Drops classes until none is spare."""
-    mixture, test = _Mixture(spectra, MAX_COUNTED, DIMENSIONS, seed), SpareClassTest(spectra, bin_hz)
+    mixture, test = _Mixture.blind(spectra, MAX_COUNTED, DIMENSIONS, seed), SpareClassTest(spectra, bin_hz)
     for classes in range(MAX_COUNTED, 1, -1):
         review = test.review(mixture.posteriors)
         if review.excess <= 0 and not review.diffuse.any():
@@ -61,14 +71,24 @@ def count_sources(spectra: Array, bin_hz: float, seed: int) -> Census:
 class _Mixture:
     """A cACGMM in every bin, with classes that stand for the same source in all of them."""
 
-    def __init__(self, spectra: Array, classes: int, sources: int, seed: int) -> None:
-        self._loading = CROWDED_LOADING if min(sources, spectra.shape[1]) > 3 else LOADING
+    def __init__(self, spectra: Array, posteriors: Array, sources: int) -> None:
+        self.posteriors, self._loading = posteriors, _loading(spectra, sources)
         dimensions = max(min(DIMENSIONS, sources + 1), sources)
         self._directions = outer(unit_length(Basis.of(spectra, dimensions).whiten @ spectra))
         self._importance = power(spectra).sum(1) ** 0.25
-        self.posteriors = tracked_posteriors(spectra, classes, self._loading, seed)
         self._shapes = self.posteriors @ self._directions.swapaxes(1, 2)
-        self.refine()
+
+    @classmethod
+    def blind(cls, spectra: Array, classes: int, sources: int, seed: int) -> Self:
+        mixture = cls(spectra, tracked_posteriors(spectra, classes, _loading(spectra, sources), seed), sources)
+        mixture.refine()
+        return mixture
+
+    def follow(self, activity: Array) -> None:
+        """Run EM with the activity as the prior, and then with neighbouring bins too."""
+        self._run_em(8, np.broadcast_to(activity, self.posteriors.shape))
+        for _ in range(4):
+            self._run_em(2, self._prior(8) * np.sqrt(activity))
 
     def refine(self) -> None:
         """Run EM with priors from neighbouring bins, align permutations, and run EM again."""
@@ -114,3 +134,7 @@ class _Mixture:
         prior[: len(f)] += (near[f // 2] + near[3 * f // 2] + near[2 * f] + near[3 * f]) / 4
         prior += 1e-3
         return prior
+
+
+def _loading(spectra: Array, sources: int) -> float:
+    return CROWDED_LOADING if min(sources, spectra.shape[1]) > 3 else LOADING

@@ -1,7 +1,8 @@
 """Finding the talkers of a conversation, and when each speaks from which place."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress, pairwise
 
 import numpy as np
@@ -10,14 +11,8 @@ from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, percentile, sprea
 from bss_cli.core.models.places.activity import PlaceModel, true_places
 from bss_cli.core.models.places.linkage import average_linkage, candidate_places, signatures
 from bss_cli.core.models.places.stretches import CELL, STRETCH, Stretches, frames_of
-from bss_cli.core.models.places.talkers import (
-    SAME_SEAT,
-    place_paths,
-    place_similarity,
-    place_voices,
-    placed_in_pauses,
-    seat_similarity,
-)
+from bss_cli.core.models.places.talkers import SAME_SEAT, place_paths, place_similarity, place_voices, seat_similarity
+from bss_cli.core.models.places.throughout import Pauses, listen_to_pauses, never_stopping
 from bss_cli.core.models.places.voices import Voice
 from bss_cli.core.signal.direct_path import are_weak
 from bss_cli.core.signal.recording import Recording
@@ -37,11 +32,16 @@ class Conversation:
     activity: Array  # (places + 1, cells): the share of each cell that each place owns, and last the noise
     similarity: Array  # (places, places)
     voices: Sequence[Voice]  # per place
-    in_pauses: float  # the relative power of anything with a place of its own that sounds even in the pauses
+    pauses: Pauses
+    never_stopping: int | None = None  # the source that sounds all the time: one of `talkers()`, or the one after them
 
     @property
     def places(self) -> int:
         return len(self.similarity)
+
+    @property
+    def sources(self) -> int:
+        return max(len(self.talkers()), (self.never_stopping or 0) + 1)
 
     @property
     def cell_centres(self) -> Array:
@@ -53,6 +53,16 @@ class Conversation:
         total = self.activity.sum(0, keepdims=True)
         own = np.array([self.activity[places].sum(0) for places in talkers])
         return moving_mean(own, half) / (moving_mean(total, half) + 0.2 * percentile(total, 75) + TINY)
+
+    def rough_activity(self, times: Array) -> Array:
+        """`(sources, times)`, from 0 to 1, at some samples. The one that never stops does not outweigh the others."""
+        talkers, activity = [*self.talkers(), np.zeros(0, int)][: self.sources], self.activity.copy()
+        assert self.never_stopping is not None
+        activity[talkers[self.never_stopping]] = 0
+        shares = replace(self, activity=activity).shares(talkers, 2)
+        shares = (shares / (shares.max(0) + 0.1)) ** 2 + 0.003
+        shares[self.never_stopping] = 0.5
+        return np.array([np.interp(times, self.cell_centres, row) for row in shares], np.float32)
 
     def takes_turns(self, talkers: Sequence[Array]) -> bool:
         shares = self.shares(talkers, TURN)
@@ -77,11 +87,22 @@ def find_conversation(recording: Recording) -> Conversation | None:
     """None if no place stands out."""
     if recording.seconds < MIN_SECONDS or recording.rate < MIN_RATE:
         return None
+    found = _search(recording, None)
+    if found and found.pauses.unlike is not None and recording.channels > 2:
+        # A loud source that never stops makes all places look alike, so they are sought again without its points.
+        again = _search(recording, found.pauses.unlike)
+        if again and again.pauses.apart and len(again.talkers()) >= found.sources - (found.never_stopping is not None):
+            return again
+    return found
+
+
+def _search(recording: Recording, unlike: Array | None) -> Conversation | None:
+    read = partial(Stretches.read, recording, unlike=unlike)
     hop = frames_of(recording).hop
     total = ceil_div(recording.samples + hop, STRETCH * hop)
     edges = np.linspace(0, total, ceil_div(total, CHAPTER) + 1).astype(int).tolist()
     chapters = [range(*span) for span in pairwise(edges)]
-    pool, signature, groups = _clustered(recording, chapters)
+    pool, signature, groups = _clustered(read, chapters)
     if not groups:
         return None
     model = PlaceModel.fit(pool, groups)
@@ -92,22 +113,27 @@ def find_conversation(recording: Recording) -> Conversation | None:
     kept, paths = list(compress(kept, placed)), list(compress(paths, placed))
     model, groups = model.keeping(kept), [groups[k] for k in kept]
     similarity, voices = place_similarity(paths, signature, groups), place_voices(recording, pool, groups)
-    everything = [pool] if len(chapters) == 1 else (Stretches.read(recording, chapter) for chapter in chapters)
+    everything = [pool] if len(chapters) == 1 else map(read, chapters)
     activity = np.hstack([model.activity(stretches) for stretches in everything])
-    return Conversation(CELL * hop, activity, similarity, voices, placed_in_pauses(recording, pool, paths))
+    pauses = listen_to_pauses(recording, pool, paths)
+    found = Conversation(CELL * hop, activity, similarity, voices, pauses)
+    by_talker = [np.concatenate([groups[place] for place in places]) for places in found.talkers()]
+    if pauses.apart:
+        return replace(found, never_stopping=len(by_talker)) if pauses.lively else found
+    return replace(found, never_stopping=never_stopping(pool, by_talker))
 
 
-def _clustered(recording: Recording, chapters: list[range]) -> tuple[Stretches, Array, list[Array]]:
+def _clustered(read: Callable[[range], Stretches], chapters: list[range]) -> tuple[Stretches, Array, list[Array]]:
     """Stretches of every place, their signatures, and their clusters.
 
     Each chapter is clustered together with an equal share of every earlier cluster, so memory stays bounded and
     someone who speaks only once is still there at the end.
     """
-    pool = Stretches.read(recording, chapters[0])
+    pool = read(chapters[0])
     for chapter in chapters[1:]:
         groups = _largest(candidate_places(signatures(pool)))
         carried = [spread(group, CARRIED // len(groups)) for group in groups]
-        pool = pool.take(np.concatenate([np.zeros(0, int), *carried])).followed_by(Stretches.read(recording, chapter))
+        pool = pool.take(np.concatenate([np.zeros(0, int), *carried])).followed_by(read(chapter))
     signature = signatures(pool)
     return pool, signature, _largest(candidate_places(signature))
 

@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, power, spread, unit_length
+from bss_cli.core.kernels.arrays import TINY, Array, power, spread, unit_length
+from bss_cli.core.kernels.chunks import for_chunks
+from bss_cli.core.kernels.hermitian import outer
 from bss_cli.core.signal.levels import MUTED, noise_floor, over_floor
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
@@ -34,7 +36,8 @@ class Stretches:
     energy: Array  # the same shape
 
     @classmethod
-    def read(cls, recording: Recording, numbers: range) -> Self:
+    def read(cls, recording: Recording, numbers: range, unlike: Array | None = None) -> Self:
+        """With `unlike`, `(bins, 1, M*M)`, a point is sound only as far as z^H unlike z is over 1."""
         stft = frames_of(recording)
         frames = range(numbers.start * STRETCH, numbers.stop * STRETCH)
         spectra = stft.analyse(recording, frames, stft.bin_at(BAND_HZ[1], recording.rate))[lowest_bin(recording) :]
@@ -46,7 +49,10 @@ class Stretches:
         floor, smoothed = noise_floor(energy)
         sound = over_floor(energy, floor)
         quiet = ((smoothed < QUIET * floor) & (energy > 0)).astype(np.float32)
-        parts = unit_length(spectra), sound, quiet, energy
+        directions = unit_length(spectra)
+        if unlike is not None:
+            for_chunks(lambda f: _keep_unlike(sound[f], directions[f], unlike[f]), directions, weight=len(spectra[0]))
+        parts = directions, sound, quiet, energy
         return cls(*(each.reshape(*each.shape[:-1], -1, STRETCH) for each in parts))
 
     def __len__(self) -> int:
@@ -63,3 +69,7 @@ class Stretches:
         """`directions`, `sound` and `quiet`, with the stretches end to end."""
         directions, sound, quiet, _ = (each.reshape(*each.shape[:-2], -1) for each in vars(self).values())
         return directions, sound, quiet
+
+
+def _keep_unlike(sound: Array, directions: Array, unlike: Array) -> None:
+    sound *= np.maximum(1 - 1 / ((unlike @ outer(directions))[:, 0] + TINY), 0)

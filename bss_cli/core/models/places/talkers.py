@@ -9,19 +9,15 @@ from itertools import permutations
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, cosines, runs, spread
+from bss_cli.core.kernels.arrays import Array, cosines, runs, spread
 from bss_cli.core.models.places.activity import MAX_FITTED
 from bss_cli.core.models.places.stretches import Stretches, frames_of, lowest_bin
 from bss_cli.core.models.places.voices import SAME_VOICE, Voice
 from bss_cli.core.signal.direct_path import DirectPath, direct_path, path_similarity
 from bss_cli.core.signal.recording import Recording
-from bss_cli.core.signal.smoothing import across_frames
 
 LOW_BINS = 50  # up to about 900 Hz
 SAME_SEAT = 0.57  # the similarity of one seat's places is mostly over 0.6, and that of two seats' under 0.55
-PAUSES = 12  # one frame in so many counts as a pause
-PLACED = 0.5  # the strength of the pauses' direct path, over that of the places'
-MIN_STRENGTH = 0.08  # diffuse noise on a small array stays under this
 NEAR = 0.25  # the similarity of two seats that a lean can reach
 LEANING = 0.8  # neighbours are many, so their voices must match more closely
 MIN_TURN, MIN_TURNS = 12, 2  # cells, and turns of that length from each seat
@@ -54,7 +50,7 @@ def seat_similarity(speaking: Array, voices: Sequence[Voice], nearness: Array) -
 
 def place_paths(recording: Recording, stretches: Stretches, groups: Sequence[Array]) -> list[DirectPath]:
     points = (stretches.take(spread(group, MAX_FITTED)).points() for group in groups)
-    return [_path(recording, directions, sound) for directions, sound, _ in points]
+    return [path_of(recording, directions, sound) for directions, sound, _ in points]
 
 
 def place_similarity(paths: Sequence[DirectPath], signature: Array, groups: Sequence[Array]) -> Array:
@@ -63,17 +59,5 @@ def place_similarity(paths: Sequence[DirectPath], signature: Array, groups: Sequ
     return (2 * path_similarity(paths) + low) / 3
 
 
-def placed_in_pauses(recording: Recording, stretches: Stretches, paths: Sequence[DirectPath]) -> float:
-    """The relative power of the quietest frames if they have a direct path, as while a radio plays; or else 0."""
-    energy = stretches.energy.reshape(len(stretches.energy), -1)
-    sounding = np.flatnonzero(energy.any(0))
-    levels = across_frames(np.log(energy[:, sounding] + TINY).mean(0, keepdims=True), 0.25)[0]
-    quietest = sounding[np.argsort(levels)[: len(levels) // PAUSES + 1]]
-    directions = stretches.points()[0][..., quietest]
-    pauses = _path(recording, directions, np.ones_like(directions[:, 0].real))
-    placed = pauses.strength > max(PLACED * np.mean([path.strength for path in paths]), MIN_STRENGTH)
-    return float(energy[:, quietest].mean() / energy[:, sounding].mean()) if placed else 0
-
-
-def _path(recording: Recording, directions: Array, weights: Array) -> DirectPath:
+def path_of(recording: Recording, directions: Array, weights: Array) -> DirectPath:
     return direct_path(directions, weights, recording.rate / frames_of(recording).size, lowest_bin(recording))
