@@ -54,7 +54,7 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
     sources = problem.asked or min(counted or _census(problem).sources, MAX_SOURCES)
     if not conversation:
         return _fit_still(problem, options, sources)
-    if conversation.never_stopping is not None and sources <= MAX_ROOM_SOURCES:
+    if conversation.never_stopping is not None and conversation.sources <= sources <= MAX_ROOM_SOURCES:
         fitted = _fit_still(problem, options, sources, guide=conversation if sources == counted else None)
     elif sources <= conversation.places:
         fitted = _fit_conversation(problem, options, conversation, conversation.talkers(sources))

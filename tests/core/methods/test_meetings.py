@@ -99,6 +99,11 @@ def test_a_faint_radio_stays_a_source_whether_or_not_the_talkers_pause(talkers, 
     assert len(stems) == talkers + 1 and snr(images[:, 0], stems).min() > floor
 
 
+def test_diffuse_noise_on_a_tiny_array_is_no_source():
+    result, scores = separated(meeting(2, 4, 30, noise_snr=10, spacing=0.035))
+    assert result.noise is not None and scores.min() > 12
+
+
 @pytest.mark.parametrize(("newcomer", "stems"), [(0, 2), (2, 3)])
 def test_a_new_seat_goes_to_the_same_voice_and_to_no_other(newcomer, stems):
     """Talker 0 stops for good halfway, and from then on `newcomer` speaks from a seat that was empty."""
