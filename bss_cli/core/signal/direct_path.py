@@ -23,13 +23,17 @@ class DirectPath(NamedTuple):
     levels: Array  # (mics,) in dB
     strength: float  # the height of the peaks, which is 1 with no echo and near 0 for diffuse sound
 
+    @property
+    def delays(self) -> Array:
+        """`(pairs,)`, in seconds."""
+        lags = self.peaks.shape[1]
+        return ((self.peaks.argmax(1) + lags // 2) % lags - lags // 2) / LAG_RATE
+
 
 def direct_path(directions: Array, weights: Array, bin_hz: float, first_bin: int = 0) -> DirectPath:
     """Of unit vectors `(bins, mics, frames)` with `weights` `(bins, frames)`. The bins start at `first_bin`."""
-    scatter = (directions * weights[:, None]) @ adjoint(directions)
-    energy = np.einsum("fii->fi", scatter).real
-    i, j = np.triu_indices(energy.shape[1], 1)
-    coherence = np.pad(scatter[:, i, j] / (np.sqrt(energy[:, i] * energy[:, j]) + 1), ((first_bin, 0), (0, 0)))
+    coherence, energy = pair_coherence(directions, weights)
+    coherence = np.pad(coherence, ((first_bin, 0), (0, 0)))
     lowest = min(round(MIN_HZ / bin_hz), len(coherence) // 2)
     coherence[:lowest] = 0
     coherence[lowest:] *= np.hanning(len(coherence) - lowest + 2)[1:-1, None] ** 0.3
@@ -39,6 +43,14 @@ def direct_path(directions: Array, weights: Array, bin_hz: float, first_bin: int
     peaks += 0.7 * (np.roll(peaks, 1, 1) + np.roll(peaks, -1, 1))
     peaks /= np.linalg.norm(peaks, axis=1, keepdims=True) + TINY
     return DirectPath(peaks, 10 * np.log10(energy.sum(0) + TINY), float(correlation.max(1).mean()))
+
+
+def pair_coherence(directions: Array, weights: Array) -> tuple[Array, Array]:
+    """The complex coherence `(bins, pairs)` of the weighted points, and their power `(bins, mics)`."""
+    scatter = (directions * weights[:, None]) @ adjoint(directions)
+    energy = np.einsum("fii->fi", scatter).real
+    i, j = np.triu_indices(energy.shape[1], 1)
+    return scatter[:, i, j] / (np.sqrt(energy[:, i] * energy[:, j]) + 1), energy
 
 
 def are_weak(paths: Sequence[DirectPath]) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from bss_cli.core.kernels import hermitian
 from bss_cli.core.kernels.arrays import unit_length
 from bss_cli.core.models.cacgmm.em import em_step, mixture_weights
-from bss_cli.core.models.cacgmm.permutations import align_permutations, best_order
+from bss_cli.core.models.cacgmm.permutations import align_bass, align_permutations, best_order
 from bss_cli.core.signal.smoothing import across_bins
 from tests.draws import close, complex_normal
 
@@ -47,3 +47,17 @@ def test_alignment_undoes_stray_bins_and_a_swapped_band(rng):
     labels[320:], labels[5::16] = [1, 0, 2], [2, 0, 1]
     mended = labels[f, align_permutations(truth[f, labels])]
     assert np.mean(mended == mended[0]) > 0.98
+
+
+def test_a_swapped_bass_is_put_right_by_the_direct_paths(rng):
+    """The bass rises and falls apart from the rest, so only the delays can link the two."""
+    bins, frames, bin_hz = 640, 80, 7.8125
+    owners = np.where(np.arange(bins)[:, None] < 40, *(rng.random((2, 1, frames)) < 0.5)) ^ (
+        rng.random((bins, frames)) < 0.2
+    )
+    delays = 1e-4 * np.array([[0, 2, 4, 2], [0, -2, 1, 3]])
+    steering = np.exp(-2j * np.pi * bin_hz * np.arange(bins)[:, None, None] * delays[owners.astype(int)])
+    spectra = steering.swapaxes(1, 2) * complex_normal(rng, bins, 1, frames)
+    true = np.stack([~owners, owners], 1).astype(np.float32)
+    swapped = np.concatenate([true[:40, ::-1], true[40:]])
+    close(align_bass(swapped, spectra, bin_hz)[5:], true[5:])

@@ -14,7 +14,7 @@ from bss_cli.core.kernels.hermitian import outer
 from bss_cli.core.models.cacgmm.counting import SpareClassTest
 from bss_cli.core.models.cacgmm.em import densities, em_step, inverse_shapes
 from bss_cli.core.models.cacgmm.initialisation import tracked_posteriors
-from bss_cli.core.models.cacgmm.permutations import align_permutations
+from bss_cli.core.models.cacgmm.permutations import align_bass, align_permutations
 from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.smoothing import across_bins, band_mean
 
@@ -39,7 +39,7 @@ def cluster(spectra: Array, bin_hz: float, sources: int, seed: int) -> Clusters:
     mixture.refine()
     before, after = test.review(with_spare), test.review(mixture.posteriors)
     more, fewer = before.excess < -PLAINLY_DISTINCT and not before.diffuse.any(), after.excess > PLAIN
-    return Clusters(mixture.posteriors, None if more == fewer else sources + more - fewer)
+    return Clusters(align_bass(mixture.posteriors, spectra, bin_hz), None if more == fewer else sources + more - fewer)
 
 
 def guided_posteriors(spectra: Array, activity: Array) -> Array:

@@ -12,14 +12,14 @@ from math import isqrt
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, at_least
-from bss_cli.core.kernels.hermitian import adjugate, loaded, pack, trace, unpack
+from bss_cli.core.kernels.hermitian import adjugate, loaded, pack, unpack
 
 MIN_QUADRATIC_FORM = 1e-4  # digital silence has no direction
 
 
 def inverse_shapes(shapes: Array, loading: float) -> Array:
     """B^-1, scaled to a determinant of 1 so that the density is a power of the quadratic form."""
-    shapes = loaded(shapes / (trace(shapes) + TINY), loading).astype(float)
+    shapes = loaded(shapes.astype(float), loading)
     if (mics := isqrt(shapes.shape[-1])) == 2:
         inverse = adjugate(shapes)
         return (inverse * np.sqrt(2 / np.vecdot(inverse, shapes))[..., None]).astype(np.float32)
