@@ -59,9 +59,9 @@ def _linear_filter(
 ) -> tuple[Array, list[float]]:
     """The demixing matrices by ISS, and the cost by iteration."""
     near, similar, wide = (stft.bin_at(hertz, rate) for hertz in (HARMONIC_HZ, FILTER_HZ, BROAD_HZ))
-    y, demixing = x.copy(), np.tile(np.eye(len(gains), dtype=np.complex64), (len(x), 1, 1))
     shares: Array | None
     variance, shares = loudest_track(power(x), gains, near, wide)
+    y, demixing = x.copy(), np.tile(np.eye(len(gains), dtype=np.complex64), (len(x), 1, 1))
     cost: list[float] = []
     while len(cost) < iterations and not has_settled(cost, TOLERANCE):
         iss_sweep(y, demixing, variance, gains, shares)

@@ -45,7 +45,7 @@ class Canceller:
     def _subtract_others(self, tracks: Window, live: Array) -> tuple[Window, Window]:
         """The tracks less the other talkers, and the first estimates of the talkers that this goes by."""
         x = self.stft.spectra(tracks)
-        talkers = self.stft.restore(self.demixing @ x, tracks)
+        talkers = self.stft.restore(transformed(self.demixing, x.copy()), tracks)
         talkers.audio *= live
         talkers = self.gate(talkers)
         x -= transformed(self.others, self.stft.spectra(talkers))

@@ -4,9 +4,11 @@ R. Scheibler and N. Ono, "Fast and stable blind source separation with rank-1 up
 iterative source steering (ISS). Spectra and variances are `(bins, tracks, frames)`.
 """
 
+from itertools import permutations
+
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, power
+from bss_cli.core.kernels.arrays import TINY, Array, power, spans
 from bss_cli.core.kernels.chunks import for_chunks
 from bss_cli.core.signal.smoothing import across_bins, band_mean
 
@@ -21,19 +23,28 @@ def loudest_track(energy: Array, gains: Array, near: int, wide: int) -> tuple[Ar
     A point goes mostly to the track that is loudest in the `near` bins to each side, and in the `wide` ones.
     `gains` level the tracks.
     """
-    local, broad = (band_mean(energy, half) * gains[:, None] for half in (near, wide))
-    shares = local / (local.max(1, keepdims=True) + TINY) * (broad / (broad.max(1, keepdims=True) + TINY))
-    shares *= shares * shares
-    shares /= shares.sum(1, keepdims=True) + TINY
-    variance = (shares + 0.01) * local.sum(1, keepdims=True) / gains[:, None]
-    return variance + 1e-3 * variance.mean(2, keepdims=True) + MIN_VARIANCE, shares
+    variance, shares = band_mean(energy, near), band_mean(energy, wide)
+
+    def share_out(chunk: slice) -> None:
+        local, broad = variance[chunk] * gains[:, None], shares[chunk] * gains[:, None]
+        lead = local / (local.max(1, keepdims=True) + TINY) * (broad / (broad.max(1, keepdims=True) + TINY))
+        lead *= lead * lead
+        shares[chunk] = lead / (lead.sum(1, keepdims=True) + TINY)
+        own = (shares[chunk] + 0.01) * local.sum(1, keepdims=True) / gains[:, None]
+        variance[chunk] = own + 1e-3 * own.mean(2, keepdims=True) + MIN_VARIANCE
+
+    for_chunks(share_out, energy)
+    return variance, shares
 
 
 def band_variance(y: Array, half: int) -> Array:
     """The source model: each bin keeps its own mean power, and takes its course over time from the bins around it."""
     energy = power(y)
     mean = energy.mean(2, keepdims=True) + MIN_VARIANCE
-    return (band_mean(energy / mean, half) + 1e-3) * mean
+    energy /= mean
+    variance = band_mean(energy, half)
+    variance += 1e-3
+    return np.multiply(variance, mean, out=variance)
 
 
 def iss_sweep(y: Array, demixing: Array, variance: Array, gains: Array, shares: Array | None = None) -> None:
@@ -83,18 +94,26 @@ def cancel_locally(y: Array, sources: Array, reach: int, left: Array) -> None:
     """
     apart = np.abs(np.subtract.outer(*[np.arange(y.shape[2], dtype=np.float32)] * 2))
     memory = np.maximum(1 - apart / (reach + 1), 0) * (apart > 0)  # a frame that fitted itself would cancel its talker
-    energy, prior = power(sources), 1 / np.clip(LOCAL_VARIANCE * left, MIN_VARIANCE, MAX_LOCAL_VARIANCE)
-    variance = across_bins(energy + 0.1 * power(y), 1) + MIN_VARIANCE
+    prior, total = 1 / np.clip(LOCAL_VARIANCE * left, MIN_VARIANCE, MAX_LOCAL_VARIANCE), np.empty(y.shape, np.float32)
+    for_chunks(lambda chunk: np.add(power(sources[chunk]), 0.1 * power(y[chunk]), out=total[chunk]), y)
+
+    def nearby(values: Array) -> Array:
+        """`memory @ values`, for `(frames, bins)`. Only its band is multiplied, and complex values as real pairs."""
+        real = values.view(values.real.dtype)
+        sums = np.empty_like(real)
+        for first, last in spans(len(memory), 2 * reach):
+            around = slice(max(first - reach, 0), last + reach)
+            np.matmul(memory[first:last, around], real[around], out=sums[first:last])
+        return sums.view(values.dtype)
 
     def sweep(chunk: slice) -> None:
-        outputs, weights = y[chunk], 1 / variance[chunk]
-        weighted = outputs * weights
-        for j in range(y.shape[1]):
-            source = sources[chunk, j, None]
-            shared = (weighted * source.conj()).reshape(-1, len(memory)) @ memory
-            evidence = (weights * energy[chunk, j, None]).reshape(-1, len(memory)) @ memory
-            leak = (shared * (1 / (evidence + prior[chunk, :, j].reshape(-1, 1)))).reshape(outputs.shape)
-            leak[:, j] = 0
-            outputs -= leak * source
+        weights = 1 / (across_bins(total, 1, chunk) + MIN_VARIANCE)
+        outputs, talkers, weights = (each.transpose(1, 2, 0).copy() for each in (y[chunk], sources[chunk], weights))
+        weighted, conjugates, energy = outputs * weights, talkers.conj(), power(talkers)
+        for k, j in permutations(range(len(outputs)), 2):
+            leak = nearby(weighted[k] * conjugates[j])
+            leak *= 1 / (nearby(weights[k] * energy[j]) + prior[chunk, k, j])
+            outputs[k] -= leak * talkers[j]
+        y[chunk] = outputs.transpose(2, 0, 1)
 
-    for_chunks(sweep, y)
+    for_chunks(sweep, y, weight=2)
