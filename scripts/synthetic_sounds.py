@@ -100,5 +100,13 @@ def texture(rng: Generator, samples: int) -> Array:
     return coloured(rng, stft.synthesise(spectra, frames, 0, samples)[0], rng.uniform(-8, 2))
 
 
-SOURCES: list[Sound] = [instrument, instrument, instrument, instrument, drums, bird, machine]
+def bursts(rng: Generator, samples: int) -> Array:
+    """Noise that starts and stops, as a drill, a tap or a test signal does."""
+    noise = [rng.standard_normal(samples), machine(rng, samples), texture(rng, samples)][rng.integers(3)]
+    length = rng.uniform(0.15, 1.5)
+    gate = events(rng, samples, lambda: length * rng.uniform(1, 3), lambda: np.ones(int(length * RATE)))
+    return noise * gate
+
+
+SOURCES: list[Sound] = [instrument, instrument, instrument, instrument, drums, bird, machine, texture, bursts]
 NOISES: list[Sound] = [machine, clatter, texture, texture]

@@ -17,7 +17,8 @@ def test_hermitian_kernels(rng, mics):
     close(hermitian.unpack(packed), a, atol=1e-12)
     close(np.sum(packed * hermitian.pack(b), -1), np.einsum("...ij,...ji", a, b).real)
     close(hermitian.unpack(hermitian.outer(x).swapaxes(1, 2)), columns @ hermitian.adjoint(columns))
-    close(hermitian.unpack(hermitian.sandwich(packed, hermitian.pack(b))), a @ b @ a)
+    step = np.eye(mics) + a @ b
+    close(hermitian.unpack(hermitian.congruent_step(packed, hermitian.pack(b))), step @ a @ hermitian.adjoint(step))
     inverse, z, determinant = hermitian.solve(packed.swapaxes(1, 2), x)
     close(hermitian.unpack(inverse.swapaxes(1, 2)), np.linalg.inv(a))
     close(z.swapaxes(1, 2), np.linalg.solve(a, columns)[..., 0])

@@ -90,11 +90,17 @@ def adjugate(packed: Array) -> Array:
     return packed.take(ADJUGATE_ORDER, -1) * ADJUGATE_SIGNS
 
 
-def sandwich(a: Array, b: Array) -> Array:
-    """A B A, of `(..., M*M)`."""
-    if a.shape[-1] != 4:
-        matrices = unpack(a)
-        return pack(matrices @ unpack(b) @ matrices)
+def congruent_step(r: Array, g: Array) -> Array:
+    """(I + R G) R (I + R G)^H, of `(..., M*M)`."""
+    if r.shape[-1] == 4:
+        return r + _sandwich(r, 2 * g + _sandwich(g, r))
+    matrices = unpack(r)
+    step = matrices @ unpack(g) + np.eye(matrices.shape[-1])
+    return pack(step @ matrices @ adjoint(step))
+
+
+def _sandwich(a: Array, b: Array) -> Array:
+    """A B A, of 2 by 2 matrices."""
     product_trace, determinant = np.einsum("...k,...k", a, b), np.einsum("...k,...k", a, adjugate(a)) / 2
     return product_trace[..., None] * a - determinant[..., None] * adjugate(b)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.models.interface import DryModel
+from bss_cli.core.models.local_gaussian.rendering import WienerModel
 from bss_cli.core.models.speech.refinement import SpeechRefined
 from bss_cli.core.pipeline.diagnose.choice import diagnose
 from bss_cli.core.pipeline.fit import Fitted, best_fit
@@ -22,6 +23,7 @@ from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import InputError
 from bss_cli.options.separate import Request
+from bss_cli.wording import counted
 
 PREPARED, FITTED = 0.1, 0.3  # shares of the progress bar
 
@@ -44,6 +46,7 @@ def fit_separation(
         outputs = refiltered_outputs(model, known.filters, source_levels, survey, options, reference)
     else:
         if options.speech_model and fitted.method.speech_model and len(model.stems) > 1:
+            assert isinstance(model, WienerModel)
             model = SpeechRefined(model, prepared.problem)
         outputs = with_silent_stems(blind_outputs(model, survey, options, reference), fitted.slots.silent, reference)
     if fitted.method.stems == "per track":
@@ -157,7 +160,10 @@ class Separation:
                 yield f"{fitted.candidate.method} has no use for {key}"
         yield from fitted.slots.notes
         if problem.asked is None and problem.filters is None and self._reference is not None:
-            yield f"counted {self.sources} source{'' if self.sources == 1 else 's'}"
+            yield f"counted {counted(self.sources, 'source')}"
+        options = self._request.options
+        if options.stems == "images" and options.channels and len(options.channels) < self._prepared.recording.channels:
+            yield "the images are silent on the channels that --channels leaves out, and scores count those too"
         if not fitted.fit.converged:
             yield f"the fit had not converged by iteration {fitted.fit.iterations}"
         for k, channel in enumerate(channels, 1):

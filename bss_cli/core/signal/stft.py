@@ -22,6 +22,7 @@ class Stft:
 
     hop: int
     overlap: int = 3
+    exponent: float = 1  # of the window; a half makes the same window serve both ways, which suits masks
 
     @classmethod
     def lasting(cls, milliseconds: float, rate: int, overlap: int = 3) -> Self:
@@ -38,7 +39,7 @@ class Stft:
     @cached_property
     def window(self) -> Array:
         """Scaled so that white noise keeps its variance in every bin."""
-        hann = np.hanning(self.size + 1)[:-1]
+        hann = np.hanning(self.size + 1)[:-1] ** self.exponent
         return np.asarray(hann / np.sqrt(np.mean(hann**2)), np.float32)
 
     @cached_property

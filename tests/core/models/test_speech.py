@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib.resources import files
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -16,10 +17,9 @@ from tests.voices import RATE
 
 def plain_network(seen, w):
     """One frame and one band at a time."""
-    bands = [
-        (k, low, fold) for k, (start, stop, fold) in enumerate(network.REGIONS) for low in range(start, stop, fold)
-    ]
-    h = np.array([[frame[low : low + fold].ravel() @ w[f"in{k}"] for k, low, fold in bands] for frame in seen])
+    edges = [np.linspace(*region, network.PER_REGION + 1, dtype=int) for region in network.REGIONS]
+    bands = [(k, slice(*pair)) for k, region in enumerate(edges) for pair in pairwise(region)]
+    h = np.array([[frame[bins].ravel() @ w[f"in{k}"] for k, bins in bands] for frame in seen.transpose(1, 2, 0)])
     h += w["position"]
 
     def convolved(x, taps, step):
@@ -27,7 +27,7 @@ def plain_network(seen, w):
         for t, b, tap in np.ndindex(*x.shape[:2], 3):
             u, c = t + (tap - 1) * step[0], b + (tap - 1) * step[1]
             if 0 <= u < x.shape[0] and 0 <= c < x.shape[1]:
-                y[t, b] += np.maximum(x[u, c], 0) @ taps[tap]
+                y[t, b] += np.maximum(x[u, c], 0) @ np.split(taps, 3)[tap]
         return y
 
     for k, (across, along) in enumerate(network.DILATIONS):
@@ -36,13 +36,14 @@ def plain_network(seen, w):
             mixed = np.einsum("ab,tbc->tac", w[f"mix{k}"], np.maximum(h @ w[f"squeeze{k}"], 0))
             h = h + np.maximum(mixed, 0) @ w[f"expand{k}"]
     h = np.maximum(h, 0)
-    logits = np.hstack([(h[:, b] @ w[f"out{k}"]).reshape(len(h), fold, -1) for b, (k, _, fold) in enumerate(bands)])
-    logits += seen @ w["direct"] + network.UNCHANGED
-    return network.MAX_GAIN / (1 + np.exp(-logits)), np.einsum("tbc,bc->t", h, w["speech"])
+    by_band = [(h[:, b] @ w[f"out{k}"]).reshape(len(h), -1, network.OUTPUTS) for b, (k, _) in enumerate(bands)]
+    *gains, gate = np.hstack(by_band).transpose(2, 0, 1)
+    opened = network.GATE_SCALE / (1 + np.exp(-gate - network.GATE_BIAS))
+    return opened * gains, np.einsum("tbc,bc->t", h, w["speech"])
 
 
 def test_the_network_is_its_plain_version(rng):
-    seen, weights = rng.uniform(-1, 1, (12, BINS, FEATURES)), network.shipped_weights()
+    seen, weights = rng.uniform(-1, 1, (FEATURES, 12, BINS)), network.shipped_weights()
     for fast, plain in zip(
         network.predict(seen.astype(np.float32), weights), plain_network(seen, weights), strict=True
     ):
@@ -60,7 +61,14 @@ def test_it_gains_on_speech_at_any_rate_and_on_any_mics(make):
 
 
 @pytest.mark.parametrize(
-    "kinds", [("instrument", "instrument"), ("instrument", "drums"), ("bird", "bird"), ("machine", "clatter")]
+    "kinds",
+    [
+        ("instrument", "instrument"),
+        ("instrument", "drums"),
+        ("bird", "bird"),
+        ("machine", "clatter"),
+        ("bursts", "texture"),
+    ],
 )
 def test_it_does_no_harm_to_other_sounds(kinds):
     rng = np.random.default_rng(10_000)  # training draws from lower seeds

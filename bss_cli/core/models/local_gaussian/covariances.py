@@ -3,7 +3,7 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
-from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace, unpack
+from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace
 from bss_cli.core.signal.basis import Basis
 
 LOADING = 1e-4
@@ -18,7 +18,9 @@ def normalised(scatter: Array, dimensions: int) -> Array:
 def scms_in_basis(sources: Array, noise: Array | None, basis: Basis) -> tuple[Array, Array | None]:
     """The SCMs of `sources` `(bins, sources, mics, mics)` and then of any `noise`, with the noise's power per bin."""
     covariances = sources if noise is None else np.concatenate([sources, noise[:, None]], 1)
-    whiten = basis.whiten[:, None].astype(complex)
-    scatter = pack(whiten @ unpack(loaded(pack(covariances), ROUNDING)) @ adjoint(whiten))
+    whiten, mics = basis.whiten.astype(complex), covariances.shape[-1]
+    rounding = ROUNDING * np.einsum("fnii->fn", covariances).real[..., None] + TINY
+    coloured = (covariances.reshape(len(whiten), -1, mics) @ adjoint(whiten)).reshape(*covariances.shape[:3], -1)
+    scatter = pack(whiten[:, None] @ coloured) + rounding * pack(whiten @ adjoint(whiten))[:, None]
     noise_power = None if noise is None else trace(scatter[:, -1])[:, 0].astype(np.float32)
-    return normalised(scatter, whiten.shape[2]), noise_power
+    return normalised(scatter, whiten.shape[1]), noise_power

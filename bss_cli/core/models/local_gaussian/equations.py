@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, at_least
-from bss_cli.core.kernels.hermitian import inverse_times, loaded, outer, sandwich, solve, trace, unpack
+from bss_cli.core.kernels.hermitian import congruent_step, inverse_times, loaded, outer, solve, trace, unpack
 from bss_cli.core.kernels.products import inner_products, product
 
 MIN_RATIO = 0.01  # added to each ratio, so that no variance reaches 0
@@ -66,7 +66,7 @@ def update_scm(scm: Array, gradient: Array) -> tuple[Array, Array]:
     Returns the new SCMs at a trace of M, and the scale `(bins, sources, 1)` that the variances must take over.
     """
     r, g = scm.astype(float), gradient.astype(float)
-    moved = loaded(r + sandwich(r, 2 * g + sandwich(g, r)), LOADING)
+    moved = loaded(congruent_step(r, g), LOADING)
     scale = trace(moved) / isqrt(r.shape[-1])
     return (moved / scale).astype(scm.dtype), scale.astype(scm.dtype)
 

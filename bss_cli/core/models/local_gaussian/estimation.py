@@ -1,12 +1,14 @@
 """Estimating the variances and the SCMs of some spectra, by repeating the updates of `equations.py`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, unit_length
 from bss_cli.core.kernels.chunks import chunks, for_chunks
 from bss_cli.core.kernels.products import planar
 from bss_cli.core.models.local_gaussian import equations, stereo
-from bss_cli.core.models.local_gaussian.variances import Guide, SmoothedVariances, Smoothing
+from bss_cli.core.models.local_gaussian.variances import MIN_VARIANCE, Guide, SmoothedVariances, Smoothing
 from bss_cli.core.runtime.threads import each
 
 
@@ -48,8 +50,16 @@ class Estimation:
     """Spectra x `(bins, M, frames)` under the model, from SCMs `(bins, sources, M*M)` and equal variances."""
 
     def __init__(self, x: Array, scm: Array, smoothing: Smoothing, guide: Guide | None = None) -> None:
-        self._shape = (*scm.shape[:2], x.shape[2])
-        self._variances = SmoothedVariances(self._shape, smoothing, guide)
+        self._x, self._variances = x, SmoothedVariances((*scm.shape[:2], x.shape[2]), smoothing, guide)
+        self._start(scm)
+
+    def narrow(self, bins: int) -> None:
+        """Go on with the lowest bins alone."""
+        self._variances.narrow(bins)
+        self._start(self.scm[:bins])
+
+    def _start(self, scm: Array) -> None:
+        x, self._shape = self._x, (*scm.shape[:2], self._x.shape[2])
         self._chunks, kind = chunks(self._shape), _StereoBins if x.shape[1] == 2 else _Bins
         self._bins: list[_Bins | _StereoBins] = each(lambda chunk: kind(x[chunk], scm[chunk]), self._chunks)
 
@@ -73,8 +83,8 @@ class Estimation:
             each(step, range(len(self._chunks)))
             self._variances.advance()
 
-    def learn(self) -> float:
-        """Update the variances and the SCMs once. Returns the cost per point before the step."""
+    def learn(self) -> Array:
+        """Update the variances and the SCMs once. Returns each bin's cost per point before the step."""
 
         def step(k: int) -> Array:
             v, cost = self._bins[k].learn(self._variances.read(self._chunks[k]))
@@ -83,7 +93,7 @@ class Estimation:
 
         costs = each(step, range(len(self._chunks)))
         self._variances.advance()
-        return float(np.concatenate(costs).mean(dtype=float))
+        return np.concatenate(costs)
 
 
 def inferred_variances(x: Array, scm: Array, smoothing: Smoothing, steps: int, guide: Guide | None = None) -> Array:
@@ -93,11 +103,26 @@ def inferred_variances(x: Array, scm: Array, smoothing: Smoothing, steps: int, g
     return estimation.variances()
 
 
+def pointwise_variances(x: Array, scm: Array, v: Array, steps: int) -> Array:
+    """v after more steps with no smoothing, in which each point goes by its own direction alone."""
+    bins = (_StereoBins if x.shape[1] == 2 else _Bins)(x, scm)
+    for _ in range(steps):
+        v = bins.infer(v)
+        v = v / v.max(1, keepdims=True) + MIN_VARIANCE
+    return v
+
+
+def wiener_filters(x: Array, scm: Array, variances: Sequence[Array], pickup: Array) -> list[Array]:
+    """`equations.wiener_filter` under each of several variances, in its fastest form."""
+    if x.shape[1] == 2:
+        return stereo.wiener_filters(x, scm, variances, pickup)
+    return [equations.wiener_filter(x, scm, v, pickup) for v in variances]
+
+
 def filtered_images(x: Array, scm: Array, v: Array, pickup: Array) -> Array:
-    """`equations.wiener_filter`, in chunks and in its fastest form."""
-    wiener_filter = stereo.wiener_filter if x.shape[1] == 2 else equations.wiener_filter
+    """The same under one, in chunks."""
     images = np.empty((*pickup.shape[:3], x.shape[2]), x.dtype)
-    for_chunks(lambda f: np.copyto(images[f], wiener_filter(x[f], scm[f], v[f], pickup[f])), v, weight=4)
+    for_chunks(lambda f: np.copyto(images[f], wiener_filters(x[f], scm[f], [v[f]], pickup[f])[0]), v, weight=4)
     return images
 
 

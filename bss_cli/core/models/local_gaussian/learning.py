@@ -15,7 +15,9 @@ from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.basis import Basis
 
 WARM_UP = 3  # steps on the variances alone
-TOLERANCE = 0.006
+STRONG = 0.95  # the share of the energy in the bins that are learnt to the end; they reach 4 kHz at least
+FAINT_ITERATIONS = 5  # for the bins above those
+TOLERANCE = 0.004
 
 
 def masked_covariances(x: Array, rough: Array) -> Array:
@@ -49,11 +51,19 @@ def learn_scms(
     basis = Basis.of(x, dimensions)
     scm, noise_power = scms_in_basis(*start, basis)
     first = Scms(list(range(scm.shape[1])), basis, scm, noise_power)
+    energy = np.cumsum(power(basis.colour).sum((1, 2)))
+    strong = max(int(np.searchsorted(energy, STRONG * energy[-1])) + 1, min(2 * smoothing.band, len(x) // 2))
     x = transformed(basis.whiten, x)
     estimation = Estimation(x, scm, smoothing, first.guide(x))
     estimation.infer(WARM_UP)
-    cost: list[float] = []
+    cost, by_bin = list[float](), np.empty(len(x))
     while len(cost) < iterations and not has_settled(cost, TOLERANCE):
-        cost.append(estimation.learn())
+        if len(cost) == FAINT_ITERATIONS:
+            scm = estimation.scm
+            estimation.narrow(strong)
+        latest = estimation.learn()
+        by_bin[: len(latest)] = latest
+        cost.append(float(by_bin.mean()))
         progress(1 - 0.85 ** len(cost))
-    return Scms(first.stems, basis, estimation.scm, noise_power), cost
+    learnt = estimation.scm
+    return Scms(first.stems, basis, np.concatenate([learnt, scm[len(learnt) :]]), noise_power), cost

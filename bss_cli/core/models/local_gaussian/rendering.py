@@ -1,8 +1,7 @@
 """From SCMs to stems: infer the variances in each block of the recording, and apply the Wiener filter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -13,10 +12,12 @@ from bss_cli.core.kernels.products import product
 from bss_cli.core.models.interface import Model, Problem, Render, Stem
 from bss_cli.core.models.local_gaussian.background import noise_odds
 from bss_cli.core.models.local_gaussian.equations import ratio_masks
-from bss_cli.core.models.local_gaussian.estimation import dc_offset_weights, filtered_images, inferred_variances
+from bss_cli.core.models.local_gaussian.estimation import dc_offset_weights, inferred_variances, wiener_filters
 from bss_cli.core.models.local_gaussian.variances import Guide, Smoothing
 from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.stft import Stft
+
+Variant = Callable[[Array, Array, Array], Array]  # takes x, the SCMs and the inferred variances to other variances
 
 
 @dataclass(frozen=True)
@@ -80,40 +81,55 @@ class WienerModel(Model):
         self._offsets = np.outer(weights, problem.offset)
 
     def renderer(self, pickup: Array) -> Render:
-        return partial(self._render, pickup.astype(np.float32))
+        return lambda start, stop: self.with_offsets(self.filtered(pickup, start, stop)[0], pickup, start)
 
-    def _render(self, pickup: Array, start: int, stop: int) -> Array:
-        stft, frames = self._stft, self._stft.covering(start, stop)
-        spectra = np.zeros((*pickup.shape[:2], len(frames), stft.bins), np.complex64).transpose(3, 0, 1, 2)
+    def filtered(self, pickup: Array, start: int, stop: int, variants: Sequence[Variant] = ()) -> Array:
+        """`(1 + variants, stems, outputs, samples)` with no DC offset: the stems, and those of each variant."""
+        stft, frames, pickup = self._stft, self._stft.covering(start, stop), pickup.astype(np.float32)
+        audio = np.zeros((1 + len(variants), *pickup.shape[:2], stop - start), np.float32)
         for segment in self._spatial.segments(frames, self._smoothing.reach(self._steps)):
-            first, last = max(frames.start, segment.frames.start), min(frames.stop, segment.frames.stop)
-            wanted = slice(first - segment.frames.start, last - segment.frames.start)
-            self._separate(segment, wanted, pickup, spectra[..., first - frames.start : last - frames.start])
-        audio = stft.synthesise(spectra.reshape(stft.bins, -1, len(frames)), frames, start, stop)
-        sounding = self._problem.centred.read(start, stop).any(0)
-        for signal, offset in zip(audio, (pickup @ self._offsets[..., None]).astype(np.float32).flat, strict=True):
-            signal += offset * sounding
-        return audio.reshape(*pickup.shape[:2], -1)
+            wanted = range(max(frames.start, segment.frames.start), min(frames.stop, segment.frames.stop))
+            spectra = self._separated(segment, wanted, pickup[segment.scms.stems], variants)
+            first, last = np.clip(stft.extent(wanted), start, stop).tolist()
+            piece = stft.synthesise(spectra.reshape(stft.bins, -1, len(wanted)), wanted, first, last)
+            piece = piece.reshape(*spectra.shape[1:4], -1)
+            for k, stem in enumerate(segment.scms.stems):
+                audio[:, stem, :, first - start : last - start] += piece[:, k]
+        return audio
 
-    def _separate(self, segment: Segment, wanted: slice, pickup: Array, out: Array) -> None:
-        """Writes the `wanted` frames to `out`, `(bins, stems, outputs, frames)`.
+    def with_offsets(self, stems: Array, pickup: Array, start: int) -> Array:
+        """Adds each one's share of the DC offset to `stems` `(stems, outputs, samples)`, except in digital silence."""
+        sounding = self._problem.centred.read(start, start + stems.shape[2]).any(0)
+        for image, offsets in zip(stems, (pickup @ self._offsets[..., None]).astype(np.float32), strict=True):
+            image += offsets * sounding
+        return stems
+
+    def _separated(self, segment: Segment, frames: range, pickup: Array, variants: Sequence[Variant]) -> Array:
+        """`(bins, 1 + variants, stems, outputs, frames)`, for the segment's stems and some of its frames.
 
         What the SCMs do not cover, in weak directions or in the top bins, is shared out by the variances. So the
         images sum to the mixture.
         """
         scms, basis = segment.scms, segment.scms.basis
+        wanted = slice(frames.start - segment.frames.start, frames.stop - segment.frames.start)
         x, top = np.split(self._stft.analyse(self._problem.centred, segment.frames), [len(scms.scm)])
         white = product(basis.whiten, x)
         guide = scms.guide(white, segment.activity)
         v = inferred_variances(white, scms.scm, self._smoothing, self._steps, guide)[..., wanted]
-        x, white, pickup = x[..., wanted], white[..., wanted], pickup[scms.stems]
+        x, white = x[..., wanted], white[..., wanted]
+        shape = 1 + len(variants), *pickup.shape[:2], len(frames), self._stft.bins
+        out = np.moveaxis(np.empty(shape, np.complex64), -1, 0)
 
         def separate(f: slice) -> None:
-            images = filtered_images(white[f], scms.scm[f], v[f], pickup @ basis.colour[f, None])
+            every = [v[f], *(variant(white[f], scms.scm[f], v[f]) for variant in variants)]
+            readout, weak = pickup @ basis.colour[f, None], None
             if white.shape[1] < x.shape[1]:
-                images += ratio_masks(v[f]) * (pickup @ (x[f] - basis.colour[f] @ white[f])[:, None])
-            out[f, scms.stems] = images
+                weak = pickup @ (x[f] - basis.colour[f] @ white[f])[:, None]
+            images = wiener_filters(white[f], scms.scm[f], every, readout)
+            for k, (image, variances) in enumerate(zip(images, every, strict=True)):
+                out[f, k] = image if weak is None else image + ratio_masks(variances) * weak
 
         for_chunks(separate, v, weight=4)
         if len(top):
-            out[len(x) :, scms.stems] = ratio_masks(v[len(v) // 2 :]).mean(0) * (pickup @ top[:, None, :, wanted])
+            out[len(x) :] = (ratio_masks(v[len(v) // 2 :]).mean(0) * (pickup @ top[:, None, :, wanted]))[:, None]
+        return out

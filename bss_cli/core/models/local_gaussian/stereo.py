@@ -3,6 +3,7 @@
 For 2 by 2 matrices the adjugate is linear, so C^-1 = sum_m v_m adj(R_m) / det C, and no point needs an inverse.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,14 +53,19 @@ def scm_gradient(points: Array, scm: Array, v: Array, level: Array, determinant:
     return adjugate(gradient) * (2 / v.shape[2])
 
 
-def wiener_filter(x: Array, scm: Array, v: Array, pickup: Array) -> Array:
+def wiener_filters(x: Array, scm: Array, variances: Sequence[Array], pickup: Array) -> list[Array]:
+    """The terms that do not depend on the variances cost most, so several sets of them share those."""
     scm = scm.astype(float)  # R_n adj(R_m) nearly cancels, so it needs double precision
     adjugates = adjugate(scm)
-    between = (inner_products(adjugates, scm) / 2).astype(v.dtype)
+    between = (inner_products(adjugates, scm) / 2).astype(variances[0].dtype)
     readout = np.einsum("fnoc,fncd->fnod", pickup, unpack(scm))
     terms = np.einsum("fnod,fmde->fenom", readout, unpack(adjugates), order="C").astype(x.dtype)
-    determinant = np.einsum("fnt,fnt->ft", v, product(between, v))[:, None]
-    v = v.astype(x.dtype)
-    parts = product(terms.reshape(len(v), -1, v.shape[1]), v).reshape(*terms.shape[:-1], -1)
-    parts *= (x * (1 / determinant))[:, :, None, None]
-    return (parts[:, 0] + parts[:, 1]) * v[:, :, None]
+
+    def images(v: Array) -> Array:
+        determinant = np.einsum("fnt,fnt->ft", v, product(between, v))[:, None]
+        v = v.astype(x.dtype)
+        parts = product(terms.reshape(len(v), -1, v.shape[1]), v).reshape(*terms.shape[:-1], -1)
+        parts *= (x * (1 / determinant))[:, :, None, None]
+        return (parts[:, 0] + parts[:, 1]) * v[:, :, None]
+
+    return list(map(images, variances))

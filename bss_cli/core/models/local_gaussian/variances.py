@@ -73,6 +73,11 @@ class SmoothedVariances:
         """`read` goes on giving the old variances until `advance`, since each chunk smooths over its neighbours."""
         rough_log(v, out=self._next[chunk])
 
+    def narrow(self, bins: int) -> None:
+        logs = self._logs[:bins]
+        self._logs, self._next = planar(logs.shape, np.float32), planar(logs.shape, np.float32)
+        self._logs[:] = logs
+
     def advance(self) -> None:
         self._logs, self._next = self._next, self._logs
         if pull := self._smoothing.pull:

@@ -6,16 +6,17 @@ from importlib.resources import files
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.speech.features import PARTS
 
 WEIGHTS = "weights.npz"
-REGIONS = (0, 128, 4), (128, 256, 8), (256, 512, 16)  # the first bin, the last, and the bins per band
-BANDS = sum((stop - start) // fold for start, stop, fold in REGIONS)
-DILATIONS = (1, 1), (2, 2), (4, 4), (1, 8), (2, 1), (1, 2)  # across bands and across frames, per block
-MIXED = 1, 3  # the blocks after which every band sees every other
+REGIONS = (0, 32), (32, 96), (96, 224), (224, 512)  # of bins
+PER_REGION = 16  # bands
+BANDS = PER_REGION * len(REGIONS)
+DILATIONS = (1, 1), (2, 3), (4, 8), (1, 1)  # across bands and across frames, per block
+MIXED = 0, 2  # the blocks after which every band sees every other
 REACH = sum(frames for _, frames in DILATIONS)  # the frames to each side that an output depends on
-GAINS = 3  # on the source's own stem, on the other sources', and on the noise
-UNCHANGED = np.array([2, -4, -4], np.float32)  # the logits that leave a stem about as it is
-MAX_GAIN = 1.14
+OUTPUTS = len(PARTS) + 1  # a gain per part, and a gate on all of them, which can leave a point exactly as it is
+GATE_BIAS, GATE_SCALE = -1, 0.6
 
 
 @cache
@@ -25,28 +26,29 @@ def shipped_weights() -> dict[str, Array]:
 
 
 def predict(features: Array, w: dict[str, Array]) -> tuple[Array, Array]:
-    """For `(frames, bins, FEATURES)`: the gains `(frames, bins, GAINS)`, and the logit per frame that it is speech."""
-    frames = len(features)
-    bands = [
-        _dense(features[:, start:stop].reshape(frames, (stop - start) // fold, -1), w[f"in{k}"])
-        for k, (start, stop, fold) in enumerate(REGIONS)
-    ]
-    h = np.concatenate(bands, 1) + w["position"]
+    """How much of each part to add to the stem, `(parts, frames, bins)`, and the logit per frame that it is speech."""
+    _, frames, bins = features.shape
+    h = np.concatenate([_dense(_folded(features, k), w[f"in{k}"]) for k in range(len(REGIONS))], 1) + w["position"]
     for k, (across, along) in enumerate(DILATIONS):
         inner = _convolve(_relu(h), w[f"across{k}"], across, axis=1)
         inner += w[f"bias{k}"]
         h += _convolve(_relu(inner), w[f"along{k}"], along, axis=0)
         if k in MIXED:
             h += _dense(_relu(w[f"mix{k}"] @ _relu(_dense(h, w[f"squeeze{k}"]))), w[f"expand{k}"])
-    h = _relu(h)
-    edges = np.cumsum([part.shape[1] for part in bands])[:-1]
-    unfolded = [_dense(part, w[f"out{k}"]).reshape(frames, -1, GAINS) for k, part in enumerate(np.split(h, edges, 1))]
-    logits = np.concatenate(unfolded, 1) + _dense(features, w["direct"]) + UNCHANGED
-    return MAX_GAIN * sigmoid(logits), h.reshape(frames, -1) @ w["speech"].ravel()
+    h, outputs = _relu(h), np.empty((OUTPUTS, frames, bins), np.float32)
+    for k, (bands, region) in enumerate(zip(np.split(h, len(REGIONS), 1), REGIONS, strict=True)):
+        by_bin = _dense(bands, w[f"out{k}"]).reshape(frames, -1, OUTPUTS)
+        outputs[..., slice(*region)] = by_bin.transpose(2, 0, 1)
+    return GATE_SCALE * sigmoid(outputs[-1] + GATE_BIAS) * outputs[:-1], h.reshape(frames, -1) @ w["speech"].ravel()
 
 
 def sigmoid(logits: Array) -> Array:
     return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+
+
+def _folded(features: Array, region: int) -> Array:
+    """`(frames, PER_REGION, values)`: all the features of each band's bins."""
+    return features[..., slice(*REGIONS[region])].transpose(1, 2, 0).reshape(features.shape[1], PER_REGION, -1)
 
 
 def _relu(h: Array) -> Array:
@@ -58,8 +60,8 @@ def _dense(h: Array, weights: Array) -> Array:
 
 
 def _convolve(h: Array, taps: Array, dilation: int, axis: int) -> Array:
-    """Three `taps` `(3, channels, channels)` along an axis of `(frames, bands, channels)`, with zeros past its ends."""
-    before, result, after = (_dense(h, tap).swapaxes(0, axis) for tap in taps)
+    """Three `taps` `(3 * channels, channels)` along an axis of `(frames, bands, channels)`, padded with zeros."""
+    before, result, after = (_dense(h, tap).swapaxes(0, axis) for tap in np.split(taps, 3))
     result[dilation:] += before[:-dilation]
     result[:-dilation] += after[dilation:]
     return result.swapaxes(0, axis)
