@@ -76,8 +76,8 @@ def _show(evaluation: "Evaluation", terminal: Terminal, as_json: bool) -> None:
 
 
 def _show_verdict(evaluation: "Evaluation", terminal: Terminal) -> None:
-    from bss_cli.io.reports.tables import counted
     from bss_cli.io.reports.verdict import summary
+    from bss_cli.wording import counted
 
     if evaluation.failures:
         for failure in evaluation.failures:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bss_cli.errors import InputError
+from bss_cli.wording import counted
 
 AUDIO_EXTENSIONS = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".bwf", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus"}
@@ -30,7 +31,7 @@ class PassedOver(Counter[str]):
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{count} {kind}" for kind, count in self.most_common())
-        return f"passed over {self.total()} {'file' if self.total() == 1 else 'files'} ({kinds})"
+        return f"passed over {counted(self.total(), 'file')} ({kinds})"
 
 
 def source_name(number: int) -> str:

@@ -1,6 +1,6 @@
 """Scores and the page, added to stems that are already in place, so that a failure here costs no separation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Extras:
 
         with TemporaryDirectory() as folder:
             scratch = Path(folder)
-            mixture = self._mixture(scratch, paged)
+            mixture = self._mixture(scratch, own, paged)
             if self.references:
                 report = report | {"scores": self._scores(report, stems, mixture, scratch)}
         if report != earlier or lacks_page:
@@ -47,11 +47,11 @@ class Extras:
                     (stage / PAGE).write_bytes(page.encode(errors="backslashreplace"))
         return report
 
-    def _mixture(self, scratch: Path, paged: bool) -> Sequence[Path]:
+    def _mixture(self, scratch: Path, own: Collection[str], paged: bool) -> Sequence[Path]:
         """Files that hold the recording as it was separated. A page links to them, so it needs them to last."""
         if not self.read.altered:
             return list(dict.fromkeys(self.read.tracks))
-        if HEARD not in (own := own_files(self.folder)):
+        if HEARD not in own:
             if not paged:
                 return [write_copy(scratch / HEARD, self.read.recording)]
             with staged(self.folder, kept=own) as stage:

@@ -17,9 +17,9 @@ from bss_cli.io.audio import AudioFile, AudioWriter, read_filters, write_togethe
 from bss_cli.io.files import digests
 from bss_cli.io.mixtures import MixtureFiles
 from bss_cli.io.recipes import has_fingerprint, recipe_text
-from bss_cli.io.reports.tables import counted
 from bss_cli.io.turns import rttm_text
 from bss_cli.options.mix import MixOptions
+from bss_cli.wording import counted
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from bss_cli.options.limits import MAX_FLAC_CHANNELS, over_limit
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
 from bss_cli.version import __version__
+from bss_cli.wording import counted
 
 REPORT_FORMAT = 1
 ALIGNED = 0.05  # the share of the progress bar that aligning tracks gets
@@ -123,9 +124,6 @@ class Separator:
             for index, name in zip(separation.order(), names, strict=True)
         ]
         notes, warnings = read.notes + summary.notes, read.warnings + summary.warnings + warnings
-        options = self.request.options
-        if options.stems == "images" and options.channels and len(options.channels) < recording.channels:
-            notes.append("the images are silent on the channels that --channels leaves out, and scores count those too")
         if gain < 1:
             notes.append(f"every stem has a gain of {gain:.4g}, so that {encoding} does not clip")
             if rows := summary.findings.get("unmixing"):
@@ -136,7 +134,7 @@ class Separator:
 
 
 def _described(recording: Recording) -> str:
-    channels = "1 channel" if recording.channels == 1 else f"{recording.channels} channels"
+    channels = counted(recording.channels, "channel")
     return f"read {recording.seconds:.2f} s ({recording.samples} samples), {channels} at {recording.rate} Hz"
 
 

@@ -24,6 +24,7 @@ from bss_cli.io.reports.page.timeline import alignment_table, speakers
 from bss_cli.io.reports.summaries import summary_tables
 from bss_cli.io.reports.verdict import gravest_first, miss, summary
 from bss_cli.version import __version__
+from bss_cli.wording import counted
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,7 @@ def index_html(reports: Mapping[str, Report], failures: Sequence[str] = ()) -> s
         report, warnings = reports[name], reports[name].get("warnings") or []
         # The anchor tells the page how many folders up this index is, for its link back.
         address = f"{quote(os.fsencode(f'{name}/{PAGE}'))}#up={name.count('/') + 1}"
-        trouble = (
-            tables.counted(len(warnings), "warning") if warnings else "" if report["converged"] else "not converged"
-        )
+        trouble = counted(len(warnings), "warning") if warnings else "" if report["converged"] else "not converged"
         stems = f"{len(report['outputs'])}{' + noise' if report.get('noise') else ''}"
         facts = [stems, f"{report['samples'] / report['sample_rate']:.2f}", report["method"]]
         return Row(name, address, trouble, _cells(scored.get(name), scores) + facts, warnings)
@@ -168,5 +167,6 @@ def _environment() -> Environment:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals |= {"tables": tables, "clock": clock, "version": __version__, "colours": legend_colours()}
+    environment.globals |= {"tables": tables, "clock": clock, "counted": counted}
+    environment.globals |= {"version": __version__, "colours": legend_colours()}
     return environment

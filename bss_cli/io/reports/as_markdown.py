@@ -6,8 +6,9 @@ from itertools import accumulate
 
 from bss_cli.core.scoring.results import Evaluation
 from bss_cli.io.reports.summaries import summary_tables
-from bss_cli.io.reports.tables import Table, counted, how_scored, score_table
+from bss_cli.io.reports.tables import Table, how_scored, score_table
 from bss_cli.io.reports.verdict import gravest_first, summary
+from bss_cli.wording import counted
 
 LEADING_PROBLEMS = 10  # the rest follow the table, so that the means stay in sight
 # GitHub drops a step's summary of over 1 MiB. Three parts grow with the run, and each is cut to this many bytes.

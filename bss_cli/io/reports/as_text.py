@@ -5,7 +5,8 @@ from unicodedata import combining, east_asian_width
 
 from bss_cli.core.scoring.results import Evaluation, Item, means
 from bss_cli.io.reports.summaries import summary_tables
-from bss_cli.io.reports.tables import Table, about, counted, how_scored, left_out_remark, mean_cells, score_table
+from bss_cli.io.reports.tables import Table, about, how_scored, left_out_remark, mean_cells, score_table
+from bss_cli.wording import counted
 
 
 def item_table(item: Item) -> str:

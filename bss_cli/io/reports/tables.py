@@ -17,6 +17,7 @@ from bss_cli.core.scoring.results import (
     means,
     values_of,
 )
+from bss_cli.wording import counted
 
 IMPROVEMENTS = {"sdr_improvement": "SDRi", "si_sdr_improvement": "SI-SDRi"}
 PAIRED_BY = {"name": "name", **{score: f"best mean {label}" for score, label in LABELS.items()}}
@@ -111,10 +112,6 @@ def decibels(value: float | None) -> str:
 
 def seconds(item: Item) -> float:
     return item.samples / item.sample_rate if item.samples and item.sample_rate else 0.0
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def how_scored(scored: Item | Evaluation) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import inf
 
 from bss_cli.core.scoring.results import LABELS, Evaluation, Failure
-from bss_cli.io.reports.tables import counted
+from bss_cli.wording import counted
 
 
 def miss(failure: Failure) -> float | None:

@@ -15,6 +15,7 @@ from bss_cli.core.pipeline.prepare.problem import Prepared
 from bss_cli.core.signal.excerpt import Excerpt
 from bss_cli.options.methods import METHODS
 from bss_cli.options.separate import Request
+from bss_cli.wording import counted
 
 MAX_DEPENDENCE = 0.62  # coherence plus the correlation of the envelopes
 MAX_DEPENDENCE_KNOWN = 1.4  # the same with known filters, where the papers' methods leave more and still gain
@@ -66,7 +67,7 @@ def _on_muting(prepared: Prepared, fitted: Fitted) -> Iterator[str]:
 
 
 def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool) -> Iterator[str]:
-    problem, counted = prepared.problem, fitted.fit.counted
+    problem, found = prepared.problem, fitted.fit.counted
     if problem.filters is not None or fitted.method.stems == "per track":
         return
     if problem.asked is None:
@@ -74,17 +75,17 @@ def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool
             yield "only one source was found, so nothing was separated; sources at one place cannot be told apart"
         return
     if fitted.method.stems == "up to channels":
-        counted = sources_under_gains(problem)
-    if counted in (None, problem.asked) or (fitted.method.mixing == "gains" and has_delays(problem)):
+        found = sources_under_gains(problem)
+    if found in (None, problem.asked) or (fitted.method.mixing == "gains" and has_delays(problem)):
         return  # in a room, a count that assumes gains says nothing
-    if counted and counted > problem.asked:
+    if found and found > problem.asked:
         yield (
-            f"the recording seems to hold more than {_sources(problem.asked)}, so some share a stem; "
+            f"the recording seems to hold more than {counted(problem.asked, 'source')}, so some share a stem; "
             "bss separate counts them if you leave out -n"
         )
     else:
         yield (
-            f"the recording seems to hold fewer than {_sources(problem.asked)}, or has two at one place; "
+            f"the recording seems to hold fewer than {counted(problem.asked, 'source')}, or has two at one place; "
             "bss separate counts them if you leave out -n"
         )
 
@@ -132,7 +133,3 @@ def _likely_causes(prepared: Prepared, fitted: Fitted) -> str:
         "the sources may be at one place, move about, or be on channels that are out of step; "
         "try a part in which they keep still (--start, --duration), or give each channel as a file with --tracks"
     )
-
-
-def _sources(count: int) -> str:
-    return "1 source" if count == 1 else f"{count} sources"
