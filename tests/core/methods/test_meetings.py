@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import bss_cli
-from bss_cli.core.models.places import conversation
+from bss_cli.core.models.places import conversation, moving
 from scripts.synthetic_sounds import drums, instrument, machine, texture
 from tests.scenes import Scene, by_gains, echoes, panned, room, snr, taking_turns
 from tests.voices import RATE, voices
@@ -144,3 +144,9 @@ def test_six_noisy_mics_do_better_than_three_of_them():
 def test_a_count_that_is_given_is_kept_but_contradicted(asked, word):
     result = bss_cli.separate(meeting().mixture, RATE, sources=asked)
     assert len(result.stems) == asked and f"seems to hold {word} than {asked}" in result.warnings[0]
+
+
+def test_a_place_in_a_long_recording_is_measured_on_varied_frames_that_are_good():
+    weights = np.tile(np.linspace(0, 1, 100), 200)  # the very best frames are all one sound, repeated
+    chosen = weights[moving.measured_frames(weights)]
+    assert len(chosen) == moving.MAX_FRAMES and len(set(chosen)) > 25 and chosen.min() > 0.6

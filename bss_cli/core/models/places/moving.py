@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, percentile, runs
+from bss_cli.core.kernels.arrays import TINY, Array, percentile, runs, spread
 from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace, unpack
 from bss_cli.core.models.interface import Problem
 from bss_cli.core.models.local_gaussian.background import Background
@@ -54,8 +54,7 @@ class MovingTalkers:
             self._span = colour / np.linalg.norm(colour, axis=1, keepdims=True)
 
         def scatter(weights: Array) -> tuple[Array, Array]:
-            chosen = weights >= max(np.sort(weights)[-MAX_FRAMES:][0], 0.02 * weights.max())
-            chosen[np.flatnonzero(chosen)[MAX_FRAMES:]] = False
+            chosen = measured_frames(weights)
             x = np.concatenate([stft.analyse(recording, range(*run), bins) for run in runs(chosen)], 2)
             covariance = (x * weights[chosen]) @ adjoint(x)
             return _unit_trace(self._reduced(covariance)), np.einsum("fii->i", covariance).real
@@ -97,6 +96,13 @@ class MovingTalkers:
 
     def _reduced(self, covariance: Array) -> Array:
         return covariance if self._span is None else adjoint(self._span) @ covariance @ self._span
+
+
+def measured_frames(weights: Array) -> Array:
+    """Flags the frames to measure a place on. Of many, the very best are too much alike, so a third of them compete."""
+    usable = np.count_nonzero(weights >= 0.02 * weights.max())
+    best = np.argsort(-weights, kind="stable")[: max(usable // 3, min(usable, MAX_FRAMES))]
+    return np.isin(np.arange(len(weights)), spread(np.sort(best), MAX_FRAMES))
 
 
 def _pooled_basis(covariance: Array, dimensions: int) -> Basis:
