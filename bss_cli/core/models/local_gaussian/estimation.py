@@ -46,6 +46,10 @@ class _StereoBins:
         return updated * scale, stereo.cost(*terms)
 
 
+def _bins_of(x: Array, scm: Array) -> _Bins | _StereoBins:
+    return _StereoBins(x, scm) if x.shape[1] == 2 else _Bins(x, scm)
+
+
 class Estimation:
     """Spectra x `(bins, M, frames)` under the model, from SCMs `(bins, sources, M*M)` and equal variances."""
 
@@ -59,9 +63,9 @@ class Estimation:
         self._start(self.scm[:bins])
 
     def _start(self, scm: Array) -> None:
-        x, self._shape = self._x, (*scm.shape[:2], self._x.shape[2])
-        self._chunks, kind = chunks(self._shape), _StereoBins if x.shape[1] == 2 else _Bins
-        self._bins: list[_Bins | _StereoBins] = each(lambda chunk: kind(x[chunk], scm[chunk]), self._chunks)
+        self._shape = (*scm.shape[:2], self._x.shape[2])
+        self._chunks = chunks(self._shape)
+        self._bins = each(lambda chunk: _bins_of(self._x[chunk], scm[chunk]), self._chunks)
 
     @property
     def scm(self) -> Array:
@@ -105,7 +109,7 @@ def inferred_variances(x: Array, scm: Array, smoothing: Smoothing, steps: int, g
 
 def pointwise_variances(x: Array, scm: Array, v: Array, steps: int) -> Array:
     """v after more steps with no smoothing, in which each point goes by its own direction alone."""
-    bins = (_StereoBins if x.shape[1] == 2 else _Bins)(x, scm)
+    bins = _bins_of(x, scm)
     for _ in range(steps):
         v = bins.infer(v)
         v = v / v.max(1, keepdims=True) + MIN_VARIANCE

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress, pairwise
 
 import numpy as np
@@ -39,7 +39,7 @@ class Conversation:
     def places(self) -> int:
         return len(self.similarity)
 
-    @property
+    @cached_property
     def sources(self) -> int:
         return max(len(self.talkers()), (self.never_stopping or 0) + 1)
 
@@ -88,7 +88,7 @@ def find_conversation(recording: Recording) -> Conversation | None:
     if recording.seconds < MIN_SECONDS or recording.rate < MIN_RATE:
         return None
     found = _search(recording, None)
-    if found and found.pauses.unlike is not None and recording.channels > 2:
+    if found and found.pauses.unlike is not None:
         # A loud source that never stops makes all places look alike, so they are sought again without its points.
         again = _search(recording, found.pauses.unlike)
         if again and again.pauses.apart and len(again.talkers()) >= found.sources - (found.never_stopping is not None):
@@ -117,9 +117,9 @@ def _search(recording: Recording, unlike: Array | None) -> Conversation | None:
     activity = np.hstack([model.activity(stretches) for stretches in everything])
     pauses = listen_to_pauses(recording, pool, paths)
     found = Conversation(CELL * hop, activity, similarity, voices, pauses)
-    by_talker = [np.concatenate([groups[place] for place in places]) for places in found.talkers()]
     if pauses.apart:
-        return replace(found, never_stopping=len(by_talker)) if pauses.lively else found
+        return replace(found, never_stopping=len(found.talkers())) if pauses.lively else found
+    by_talker = [np.concatenate([groups[place] for place in places]) for places in found.talkers()]
     return replace(found, never_stopping=never_stopping(pool, by_talker))
 
 

@@ -20,11 +20,7 @@ from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.smoothing import across_bins, across_frames
 
 PAUSES = 12  # one frame in so many counts as a pause
-PLACED, SURELY_PLACED, DOMINANT = (
-    0.4,
-    0.55,
-    0.7,
-)  # how the ripples of early and late pauses match; diffuse noise has none
+PLACED, SURELY_PLACED, DOMINANT = 0.4, 0.55, 0.7  # the match between the ripples of early and late pauses
 STEADY = 1.5  # the spread of a band's log power in the pauses; a fan's stays under this
 MAX_MICS = 4
 TONAL_BINS = 100  # up to about 1.7 kHz; a melody may have nothing above them
@@ -73,7 +69,8 @@ def listen_to_pauses(recording: Recording, stretches: Stretches, paths: Sequence
     liveliness = np.average(percentile(logs, 80) - percentile(logs, 20), weights=np.sqrt(quiet.mean(1)) + TINY)
     nearest = path_similarity([path_of(recording, directions, np.ones_like(quiet)), *paths])[0, 1:].max()
     apart, lively = recurrence > SURELY_PLACED and nearest < SAME_SEAT, liveliness > STEADY and share > MIN_POWER
-    unlike = _unlike(directions) if recurrence > DOMINANT and share > MIN_POWER else None
+    # On two mics, leaving out one direction takes too much of the talkers with it.
+    unlike = _unlike(directions) if recurrence > DOMINANT and share > MIN_POWER and recording.channels > 2 else None
     return Pauses(share if recurrence > PLACED else 0, bool(apart), bool(lively), unlike)
 
 
