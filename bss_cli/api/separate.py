@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from bss_cli.api.arrays import as_audio, as_rate
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.pipeline.prepare.known import Known
 from bss_cli.core.pipeline.run import fit_separation
+from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.runtime.threads import usable_cores, using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Recording, require_finite
 from bss_cli.core.signal.section import section

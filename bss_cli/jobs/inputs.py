@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bss_cli.core.kernels.arrays import ceil_div
-from bss_cli.core.pipeline.prepare.dual_mono import without_copies
-from bss_cli.core.pipeline.prepare.known import Known
-from bss_cli.core.pipeline.prepare.sync.alignment import Aligned, Alignment
+from bss_cli.core.pipeline.align.alignment import Aligned, Alignment
+from bss_cli.core.pipeline.survey.dual_mono import without_copies
+from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.recording import Recording, Stacked
 from bss_cli.core.signal.section import section
@@ -89,7 +89,7 @@ def opened(inputs: Inputs, options: FileOptions, progress: Progress = no_progres
 
 
 def _aligned(tracks: Sequence[Recording], sync: bool, progress: Progress) -> Aligned:
-    from bss_cli.core.pipeline.prepare.sync.timeline import align, as_aligned
+    from bss_cli.core.pipeline.align.timeline import align, as_aligned
 
     return align(tracks, progress) if sync else replace(as_aligned(tracks), alignments=())
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bss_cli.core.pipeline.run import Summary
+from bss_cli.core.pipeline.separation import Summary
 from bss_cli.io.layout import source_name
 from bss_cli.options.stem_names import AFTER_TRACKS, NOT_A_FILE_NAME, RESERVED, folded
 

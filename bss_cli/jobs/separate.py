@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from bss_cli.core.pipeline.prepare.survey import chosen_channels
-from bss_cli.core.pipeline.run import Separation, Summary, fit_separation
+from bss_cli.core.pipeline.run import fit_separation
+from bss_cli.core.pipeline.separation import Separation, Summary
+from bss_cli.core.pipeline.survey.channels import chosen_channels
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.recording import Recording
-from bss_cli.errors import InputError, UsageError
+from bss_cli.errors import InputError, UsageError, naming_flags
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.files import write_text
 from bss_cli.io.layout import LABELS, NOISE, RTTM
@@ -27,7 +28,7 @@ from bss_cli.options.limits import MAX_FLAC_CHANNELS, over_limit
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
 from bss_cli.version import __version__
-from bss_cli.wording import counted
+from bss_cli.wording import as_flags, counted
 
 REPORT_FORMAT = 1
 ALIGNED = 0.05  # the share of the progress bar that aligning tracks gets
@@ -50,6 +51,7 @@ class Separator:
     request: Request
     tell: Callable[[str], None] | None = None  # takes notes as they arise, in place of `Outcome.told`
 
+    @naming_flags()
     def __call__(self, job: Job, progress: Progress) -> Outcome:
         files, told = self.files, list[str]()
         tell, folder = self.tell or told.append, job.base / files.output / job.name
@@ -123,7 +125,8 @@ class Separator:
             unnamed[index].replace(stage / f"{name}.{extension}")
             for index, name in zip(separation.order(), names, strict=True)
         ]
-        notes, warnings = read.notes + summary.notes, read.warnings + summary.warnings + warnings
+        notes = [*read.notes, *map(as_flags, summary.notes)]
+        warnings = [*read.warnings, *map(as_flags, summary.warnings), *warnings]
         if gain < 1:
             notes.append(f"every stem has a gain of {gain:.4g}, so that {encoding} does not clip")
             if rows := summary.findings.get("unmixing"):

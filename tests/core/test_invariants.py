@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bss_cli
-from bss_cli.core.pipeline.prepare.known import Known
 from bss_cli.core.pipeline.run import fit_separation
+from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.methods import METHODS
 from bss_cli.options.separate import make_request

@@ -105,7 +105,7 @@ def _fit_conversation(
 def _fit_still(problem: Problem, options: FullRankOptions, sources: int, guide: Conversation | None = None) -> Fit:
     if sources > MAX_ROOM_SOURCES:
         limit = f"{MAX_ROOM_SOURCES} in a room, unless each is heard alone"
-        raise InputError(over_limit(f"{sources} sources", limit, "leave out -n"))
+        raise InputError(over_limit(f"{sources} sources", limit, "leave out `sources`"))
     clustered, learnt = map(problem.passages.excerpt, (GUIDED_SECONDS if guide else CLUSTERED_SECONDS, LEARNT_SECONDS))
     rough, counted = _rough_stems(clustered, sources, problem.seed, guide)
 

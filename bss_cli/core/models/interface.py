@@ -14,6 +14,15 @@ from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
 Render = Callable[[int, int], Array]  # takes a range of samples to `(stems, outputs, samples)`
+Role = Literal["close", "feed", "room", "unused"]
+
+
+@dataclass(frozen=True)
+class Track:
+    """Channels that belong together, such as one mic or a stereo pair, and what they are for."""
+
+    channels: tuple[int, ...]  # from 0
+    role: Role
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Problem:
     asked: int | None = None  # the number of sources, if the user gave it
     noise: bool = True  # whether a background may get a stem of its own
     seed: int = 0
+    tracks: Sequence[Track] = ()  # for `bleed`, which otherwise takes each channel for a close mic
     filters: Array | None = None  # (mics, sources, taps), from sources of about unit power to `recording`
     true_sources: Recording | None = None  # one channel per source, on the scale of `filters`; for `oracle` alone
     training: Sequence[Recording] = ()  # the user's clean speech

@@ -1,1 +1,1 @@
-"""One separation: prepare, diagnose, fit, render, judge."""
+"""One separation: align, survey, assign roles, diarise, fit, refine, render, judge. Start with `run.py`."""

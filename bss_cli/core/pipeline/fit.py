@@ -7,10 +7,10 @@ from importlib import import_module
 import numpy as np
 
 from bss_cli.core.models.interface import Fit, Model, Problem
-from bss_cli.core.pipeline.diagnose.kinds import Candidate
-from bss_cli.core.pipeline.diagnose.slots import Slots, stem_slots
 from bss_cli.core.pipeline.judge.dependence import Dependence
-from bss_cli.core.pipeline.prepare.problem import Prepared
+from bss_cli.core.pipeline.roles.kinds import Candidate
+from bss_cli.core.pipeline.roles.slots import Slots, stem_slots
+from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.options.declare import Options
 from bss_cli.options.methods import METHODS, Method
@@ -34,20 +34,20 @@ class Fitted:
         return METHODS[self.candidate.method]
 
 
-def best_fit(candidates: Sequence[Candidate], prepared: Prepared, request: Request, progress: Progress) -> Fitted:
+def best_fit(candidates: Sequence[Candidate], survey: Survey, request: Request, progress: Progress) -> Fitted:
     """The first candidate, unless the second leaves plainly less coherence between the stems of an excerpt."""
     if len(candidates) == 1:
-        return _fitted(candidates[0], prepared, request, progress)
-    simple = _fitted(candidates[0], prepared, request, part_of(progress, 0, 0.5))
+        return _fitted(candidates[0], survey, request, progress)
+    simple = _fitted(candidates[0], survey, request, part_of(progress, 0, 0.5))
     may_exceed_channels = simple.method.stems == "any"
-    left = _coherence_left(simple.fit, prepared.problem)
+    left = _coherence_left(simple.fit, survey.problem)
     handicap = HANDICAP if may_exceed_channels else HANDICAP + NOISE_PER_STEM * max(_sources(simple.fit) - 2, 0)
     if left <= handicap + (CROWDED_FLOOR if may_exceed_channels else 0):
         return simple
-    flexible = _fitted(candidates[1], prepared, request, part_of(progress, 0.5, 1))
-    if not may_exceed_channels and _sources(flexible.fit) > prepared.problem.centred.channels:
+    flexible = _fitted(candidates[1], survey, request, part_of(progress, 0.5, 1))
+    if not may_exceed_channels and _sources(flexible.fit) > survey.problem.centred.channels:
         handicap = 0  # more stems than a matrix can give are bound to be more coherent, which is handicap enough
-    return flexible if _coherence_left(flexible.fit, prepared.problem) < left - handicap else simple
+    return flexible if _coherence_left(flexible.fit, survey.problem) < left - handicap else simple
 
 
 def _sources(fit: Fit) -> int:
@@ -55,11 +55,11 @@ def _sources(fit: Fit) -> int:
     return fit.model.sources
 
 
-def _fitted(candidate: Candidate, prepared: Prepared, request: Request, progress: Progress) -> Fitted:
+def _fitted(candidate: Candidate, survey: Survey, request: Request, progress: Progress) -> Fitted:
     method = METHODS[candidate.method]
-    slots, tuning = stem_slots(candidate.method, prepared), method.options.pick(request.tuning)
+    slots, tuning = stem_slots(candidate.method, survey), method.options.pick(request.tuning)
     module = import_module(f"bss_cli.core.methods.{candidate.method.replace('-', '_')}")
-    fit: Fit = module.fit(replace(prepared.problem, sources=slots.sources, progress=progress), tuning)
+    fit: Fit = module.fit(replace(survey.problem, sources=slots.sources, progress=progress), tuning)
     return Fitted(candidate, tuning, slots, fit)
 
 

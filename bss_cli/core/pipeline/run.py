@@ -1,173 +1,26 @@
-"""One separation from start to end: prepare, diagnose, fit, render and judge."""
+"""One separation from start to end. Each stage takes plain values and gives a plain value."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from typing import Any
-
-import numpy as np
-
-from bss_cli.core.kernels.arrays import Array, spans
-from bss_cli.core.models.interface import DryModel
-from bss_cli.core.models.local_gaussian.rendering import WienerModel
-from bss_cli.core.models.speech.refinement import SpeechRefined
-from bss_cli.core.pipeline.diagnose.choice import diagnose
-from bss_cli.core.pipeline.fit import Fitted, best_fit
-from bss_cli.core.pipeline.judge.verdict import judged_excerpt, verdict
-from bss_cli.core.pipeline.prepare.known import Known, known_problem
-from bss_cli.core.pipeline.prepare.problem import Prepared, prepare
-from bss_cli.core.pipeline.stems import Outputs, blind_outputs, reference_channel, refiltered_outputs, with_silent_stems
-from bss_cli.core.pipeline.turns import StemLevels
+from bss_cli.core.pipeline.fit import best_fit
+from bss_cli.core.pipeline.refine import refine
+from bss_cli.core.pipeline.render import plan_outputs
+from bss_cli.core.pipeline.roles.choice import assign_roles
+from bss_cli.core.pipeline.separation import FITTED, Separation
+from bss_cli.core.pipeline.survey.known import Known
+from bss_cli.core.pipeline.survey.problem import take_survey
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
-from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.recording import Recording
-from bss_cli.core.signal.turns import Turn
-from bss_cli.errors import InputError
 from bss_cli.options.separate import Request
-from bss_cli.wording import counted
 
-PREPARED, FITTED = 0.1, 0.3  # shares of the progress bar
+SURVEYED = 0.1  # a share of the progress bar
 
 
 def fit_separation(
     recording: Recording, request: Request, known: Known | None = None, progress: Progress = no_progress
-) -> "Separation":
-    """All but rendering and judging. `progress` goes on from here in `Separation.blocks`."""
-    options = request.options
-    prepared = prepare(recording, options, part_of(progress, 0, PREPARED))
-    if known:
-        problem, source_levels = known_problem(prepared.problem, known, prepared.survey, options.sources)
-        prepared = replace(prepared, problem=problem)
-    prepared, candidates = diagnose(prepared, request)
-    survey, notes = prepared.survey, list(prepared.survey.notes)
-    reference = reference_channel(options.channel, survey, notes)
-    fitted = best_fit(candidates, prepared, request, part_of(progress, PREPARED, FITTED))
-    if isinstance(model := fitted.fit.model, DryModel):
-        assert known
-        outputs = refiltered_outputs(model, known.filters, source_levels, survey, options, reference)
-    else:
-        if options.speech_model and fitted.method.speech_model and len(model.stems) > 1:
-            assert isinstance(model, WienerModel)
-            model = SpeechRefined(model, prepared.problem)
-        outputs = with_silent_stems(blind_outputs(model, survey, options, reference), fitted.slots.silent, reference)
-    if fitted.method.stems == "per track":
-        return Separation(prepared, request, fitted, outputs, None, list(survey.notes))
-    return Separation(prepared, request, fitted, outputs, reference, notes)
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a separation did. Lists with a value per source are in the order of the stems."""
-
-    method: str
-    reason: str | None  # why `auto` chose the method
-    options: dict[str, Any]
-    iterations: int
-    converged: bool
-    cost: list[float]
-    channels: list[int | None]  # the input channel that each source stands for, from 1; None for images and dry stems
-    findings: dict[str, list[Any]]  # rows of `unmixing`, or pan `angles`
-    notes: list[str]
-    warnings: list[str]
-    turns: list[Turn] | None
-
-
-class Separation:
-    """A fitted separation. Read all of `blocks`, and then `order` and `summary`."""
-
-    def __init__(
-        self,
-        prepared: Prepared,
-        request: Request,
-        fitted: Fitted,
-        outputs: Outputs,
-        reference: int | None,
-        notes: list[str],
-    ) -> None:
-        self._prepared, self._request, self._outputs = prepared, request, outputs
-        self.fitted, self.render, self._reference, self._notes = fitted, outputs.render, reference, notes
-        self.stems = len(outputs.stems)
-        self.sources = sum(stem.role == "source" for stem in outputs.stems)
-        self._judged = judged_excerpt(prepared)
-        self._sample = np.zeros((self.stems, self._judged.samples), np.float32)
-        self._energy = np.zeros(self.stems)
-        self._levels = StemLevels(self.stems, prepared.recording.samples, prepared.recording.rate)
-
-    @property
-    def resolved(self) -> dict[str, Any]:
-        """The options as they were used."""
-        channel = None if self._reference is None else self._reference + 1
-        chosen = {"method": self.fitted.candidate.method, "sources": self.sources, "channel": channel}
-        return asdict(self._request.options) | chosen | asdict(self.fitted.tuning) | dict(self.fitted.fit.resolved)
-
-    def blocks(self, progress: Progress = no_progress) -> Iterator[Array]:
-        """Consecutive float32 blocks `(stems, channels, samples)`, in the model's own order of stems."""
-        ranges = list(spans(self._prepared.recording.samples, self.fitted.fit.model.block))
-        images, scale = self._request.options.stems == "images", np.float32(1 / self._prepared.survey.levels.max())
-        own = [stem.channel or 0 for stem in self._outputs.stems]
-        rendered = map(self._block, ranges) if self.fitted.fit.model.large_blocks else in_order(self._block, ranges)
-        for number, ((start, _), (block, energy)) in enumerate(zip(ranges, rendered, strict=True)):
-            self._energy += energy
-            mono = block[np.arange(self.stems), own] if images else block[:, 0]
-            self._judged.gather(self._sample, mono, start)
-            if self.fitted.method.turns:
-                self._levels.add(start, mono * scale)
-            yield block
-            progress(FITTED + (1 - FITTED) * (number + 1) / len(ranges))
-
-    def _block(self, span: tuple[int, int]) -> tuple[Array, Array]:
-        block = self.render(*span).astype(np.float32, copy=False)
-        energy = np.einsum("nct,nct->n", block, block, dtype=float)
-        if not np.isfinite(energy).all():
-            raise InputError(f"{self.fitted.candidate.method} broke down on this recording; try another method")
-        return block, energy
-
-    def order(self) -> list[int]:
-        """For each stem, its index in the blocks. Any noise is last.
-
-        Sources go by their filters if those are known, by their channels if each has its own, or else loudest first.
-        """
-        channels = [stem.channel or 0 for stem in self._outputs.stems[: self.sources]]
-        if self._prepared.problem.filters is not None:
-            return list(range(self.stems))
-        keys = channels if len(set(channels)) == len(channels) else -self._energy[: self.sources]
-        return [*np.argsort(keys, kind="stable").tolist(), *range(self.sources, self.stems)]
-
-    def summary(self) -> Summary:
-        order, fitted, fit = self.order()[: self.sources], self.fitted, self.fitted.fit
-        channels = [(self._outputs.stems[n].channel or 0) + 1 for n in order]
-        findings = {**fit.findings, **self._outputs.findings}
-        findings = {name: [values[n] for n in order] for name, values in findings.items()}
-        sample = self._sample[[n for n in order if n not in fitted.slots.silent]]
-        mono = self._request.options.stems == "mic"
-        return Summary(
-            method=fitted.candidate.method,
-            reason=fitted.candidate.reason,
-            options=self.resolved,
-            iterations=fit.iterations,
-            converged=fit.converged,
-            cost=[float(cost) for cost in fit.cost],
-            channels=[channel if mono else None for channel in channels],
-            findings=findings,
-            notes=self._notes + list(self._remarks(channels if mono else [], findings)),
-            warnings=verdict(sample, self._prepared, fitted, self._request, has_noise=self.stems > self.sources),
-            turns=self._levels.turns(order, one_mic=len(set(channels)) == 1) if fitted.method.turns else None,
-        )
-
-    def _remarks(self, channels: list[int], findings: dict[str, list[Any]]) -> Iterator[str]:
-        fitted, problem = self.fitted, self._prepared.problem
-        for key in self._request.tuning:
-            if key not in fitted.tuning.declared():
-                yield f"{fitted.candidate.method} has no use for {key}"
-        yield from fitted.slots.notes
-        if problem.asked is None and problem.filters is None and self._reference is not None:
-            yield f"counted {counted(self.sources, 'source')}"
-        options = self._request.options
-        if options.stems == "images" and options.channels and len(options.channels) < self._prepared.recording.channels:
-            yield "the images are silent on the channels that --channels leaves out, and scores count those too"
-        if not fitted.fit.converged:
-            yield f"the fit had not converged by iteration {fitted.fit.iterations}"
-        for k, channel in enumerate(channels, 1):
-            if self._reference is not None and channel != (usual := self._reference + 1):
-                yield f"source {k} is written from channel {channel}, since channel {usual} barely hears it"
-        if "angles" in findings:
-            yield "pan angles: " + ", ".join(f"{angle:.1f}" for angle in findings["angles"]) + " degrees"
+) -> Separation:
+    """The stages up to rendering. `Separation.blocks` renders, and `Separation.summary` judges."""
+    survey = take_survey(recording, request.options, known, part_of(progress, 0, SURVEYED))
+    survey, candidates = assign_roles(survey, request)
+    fitted = best_fit(candidates, survey, request, part_of(progress, SURVEYED, FITTED))
+    model = refine(fitted, survey, request.options)
+    outputs = plan_outputs(model, fitted, survey, request.options)
+    return Separation(survey, request, fitted, outputs)

@@ -9,6 +9,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array, ceil_div, power, spans, unit_length
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.levels import live_cells
+from bss_cli.core.signal.points import Points
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
@@ -64,6 +65,11 @@ class Excerpt(Recording):
         energy = power(stft.analyse(self)).sum((1, 2), dtype=float)
         occupied = np.searchsorted(np.cumsum(energy), (1 - UNHEARD) * energy.sum()) + 1
         return float(np.clip(occupied * self.rate / stft.size, MIN_TOP_HZ, MAX_TOP_HZ))
+
+    @cached_property
+    def points(self) -> Points:
+        """Its short spectra, with the measurements that the stages share."""
+        return Points.of(self)
 
     def spectra(self, stft: Stft) -> Array:
         """The occupied bins of the recording's own frames that are centred in the ranges: none spans a joint."""

@@ -24,6 +24,6 @@ def section(recording: Recording, start: float | None, duration: float | None) -
     """The part from `start` that lasts `duration`, in seconds, or up to the end if that comes first."""
     first = round((start or 0) * recording.rate)
     if first >= max(recording.samples, 1):
-        raise InputError(f"--start is at {start:g} s, but the recording lasts {recording.seconds:.2f} s")
+        raise InputError(f"`start` is at {start:g} s, but the recording lasts {recording.seconds:.2f} s")
     last = recording.samples if duration is None else min(first + round(duration * recording.rate), recording.samples)
     return recording if (first, last) == (0, recording.samples) else Section(recording, first, last)

@@ -8,8 +8,8 @@ from scipy.signal import fftconvolve, resample_poly
 
 from bss_cli import InputError
 from bss_cli.core.models.wpe import Wpe, late_echo
-from bss_cli.core.pipeline.prepare import dereverberation
-from bss_cli.core.pipeline.prepare.dereverberation import dereverberated
+from bss_cli.core.pipeline.survey import dereverberation
+from bss_cli.core.pipeline.survey.dereverberation import dereverberated
 from bss_cli.core.runtime.threads import each, using_threads
 from bss_cli.core.signal import recording, spooled
 from bss_cli.core.signal.recording import ArrayRecording

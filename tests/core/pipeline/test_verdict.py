@@ -23,7 +23,7 @@ def test_a_good_result_has_no_warning(method):
 @pytest.mark.parametrize("method", ["spectral", "jacobi", "panned"])
 def test_a_method_of_gains_in_a_room_is_told_what_will_work(make, method):
     scene = make()
-    assert f"{method} does not suit this recording; try it with no --method" in warned(scene.separate(method))
+    assert f"{method} does not suit this recording; try it with no `method`" in warned(scene.separate(method))
     assert scene.score() > 21.5
 
 

@@ -53,7 +53,7 @@ def _shipped(rate: int) -> Statistics:
     if rate not in SHIPPED_RATES:
         raise InputError(
             f"the recording is at {rate} Hz, and the built-in speech statistics are for 8000 and 16000 Hz; "
-            f"give --train-on a folder of clean speech at {rate} Hz"
+            f"give `train_on` a folder of clean speech at {rate} Hz"
         )
     with (files(__package__) / SHIPPED).open("rb") as file, np.load(file) as stored:
         return Statistics(*(stored[f"{name}_{rate}"].astype(float) for name in Statistics._fields))

@@ -24,10 +24,10 @@ def short_filters(problem: Problem, frame: int) -> Array:
     if taps > frame // 2:
         raise InputError(
             f"filters of {taps} taps are over half of the frame of {frame} samples; "
-            "use --method wideband, which takes filters of any length"
+            "use `method=wideband`, which takes filters of any length"
         )
     if mics * frame > MAX_UNKNOWNS:
-        raise InputError(over_limit(f"{mics} mics times a frame of {frame} samples", MAX_UNKNOWNS, "lower --frame"))
+        raise InputError(over_limit(f"{mics} mics times a frame of {frame} samples", MAX_UNKNOWNS, "lower `frame`"))
     return problem.filters
 
 

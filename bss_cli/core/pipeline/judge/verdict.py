@@ -6,12 +6,12 @@ from itertools import chain, islice
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.pipeline.diagnose.choice import suitable
-from bss_cli.core.pipeline.diagnose.kinds import has_delays, sources_under_gains
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.judge.dependence import Dependence
 from bss_cli.core.pipeline.judge.movement import seems_to_move
-from bss_cli.core.pipeline.prepare.problem import Prepared
+from bss_cli.core.pipeline.roles.choice import suitable
+from bss_cli.core.pipeline.roles.kinds import has_delays, sources_under_gains
+from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.signal.excerpt import Excerpt
 from bss_cli.options.methods import METHODS
 from bss_cli.options.separate import Request
@@ -19,7 +19,7 @@ from bss_cli.wording import counted
 
 MAX_DEPENDENCE = 0.62  # coherence plus the correlation of the envelopes
 MAX_DEPENDENCE_KNOWN = 1.4  # the same with known filters, where the papers' methods leave more and still gain
-# The dependence from which an explicit --method is checked, by its kind of mixing. Gains never suit a room.
+# The dependence from which an explicit `method` is checked, by its kind of mixing. Gains never suit a room.
 SUSPECT = {"gains": -np.inf, "close mics": 0.13, "room": MAX_DEPENDENCE, "filters": np.inf}
 MAX_DELAYED = 0.2
 MIN_CONTRAST_DB = 1.5
@@ -27,47 +27,47 @@ MAX_MUTED = 0.1  # the share of the time
 MAX_CLIPPED = 0.02  # the share of a channel's samples
 
 
-def judged_excerpt(prepared: Prepared) -> Excerpt:
-    return prepared.problem.passages.excerpt(18, piece=6)
+def judged_excerpt(survey: Survey) -> Excerpt:
+    return survey.problem.passages.excerpt(18, piece=6)
 
 
-def verdict(stems: Array, prepared: Prepared, fitted: Fitted, request: Request, *, has_noise: bool) -> list[str]:
+def verdict(stems: Array, survey: Survey, fitted: Fitted, request: Request, *, has_noise: bool) -> list[str]:
     """`stems` are the sources in the `judged_excerpt`, as `(sources, samples)`. Only the likeliest cause is named."""
-    dependence = Dependence(stems, prepared.recording.rate)
+    dependence = Dependence(stems, survey.recording.rate)
     alike = dependence.coherence() + dependence.envelopes()
     causes = chain(
-        _on_clipping(prepared),
-        _on_muting(prepared, fitted),
-        _on_method(alike, prepared, fitted, request),
-        _on_movement(prepared, fitted),
-        _on_count(len(stems), prepared, fitted, has_noise=has_noise),
-        _on_stems(alike, dependence, prepared, fitted),
+        _on_clipping(survey),
+        _on_muting(survey, fitted),
+        _on_method(alike, survey, fitted, request),
+        _on_movement(survey, fitted),
+        _on_count(len(stems), survey, fitted, has_noise=has_noise),
+        _on_stems(alike, dependence, survey, fitted),
     )
     return list(islice(causes, 1))
 
 
-def _on_clipping(prepared: Prepared) -> Iterator[str]:
-    audio = np.hstack([prepared.problem.recording.read(*span) for span in judged_excerpt(prepared).ranges])
+def _on_clipping(survey: Survey) -> Iterator[str]:
+    audio = np.hstack([survey.problem.recording.read(*span) for span in judged_excerpt(survey).ranges])
     peaks = np.stack([audio.max(1), audio.min(1)])[..., None]
     clipped = np.mean((audio / np.where(peaks, peaks, np.inf)).max(0) > 0.999, 1)
     if clipped.max() > MAX_CLIPPED:
-        channel = prepared.survey.usable[int(clipped.argmax())] + 1
+        channel = survey.channels.usable[int(clipped.argmax())] + 1
         yield (
             f"{clipped.max():.0%} of channel {channel} is clipped, and that distortion leaks into every stem; "
             "use a take with less gain if there is one"
         )
 
 
-def _on_muting(prepared: Prepared, fitted: Fitted) -> Iterator[str]:
-    if fitted.method.mixing == "room" and prepared.problem.passages.excerpt(64).muted > MAX_MUTED:
+def _on_muting(survey: Survey, fitted: Fitted) -> Iterator[str]:
+    if fitted.method.mixing == "room" and survey.problem.passages.excerpt(64).muted > MAX_MUTED:
         yield (
             "a channel is silent for part of the time, and the stems are poor there; "
-            "leave it out with --channels, or keep to where all sound with --start and --duration"
+            "leave it out with `channels`, or keep to where all sound with `start` and `duration`"
         )
 
 
-def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool) -> Iterator[str]:
-    problem, found = prepared.problem, fitted.fit.counted
+def _on_count(stems: int, survey: Survey, fitted: Fitted, *, has_noise: bool) -> Iterator[str]:
+    problem, found = survey.problem, fitted.fit.counted
     if problem.filters is not None or fitted.method.stems == "per track":
         return
     if problem.asked is None:
@@ -81,36 +81,36 @@ def _on_count(stems: int, prepared: Prepared, fitted: Fitted, *, has_noise: bool
     if found and found > problem.asked:
         yield (
             f"the recording seems to hold more than {counted(problem.asked, 'source')}, so some share a stem; "
-            "bss separate counts them if you leave out -n"
+            "bss separate counts them if you leave out `sources`"
         )
     else:
         yield (
             f"the recording seems to hold fewer than {counted(problem.asked, 'source')}, or has two at one place; "
-            "bss separate counts them if you leave out -n"
+            "bss separate counts them if you leave out `sources`"
         )
 
 
-def _on_method(alike: float, prepared: Prepared, fitted: Fitted, request: Request) -> Iterator[str]:
+def _on_method(alike: float, survey: Survey, fitted: Fitted, request: Request) -> Iterator[str]:
     mixing = fitted.method.mixing
     if fitted.candidate.reason or alike < SUSPECT[mixing]:
         return
-    suited = [METHODS[candidate.method].mixing for candidate in suitable(prepared, request)]
+    suited = [METHODS[candidate.method].mixing for candidate in suitable(survey, request)]
     if mixing not in suited or (mixing != suited[-1] and alike > MAX_DEPENDENCE):
-        yield f"{fitted.candidate.method} does not suit this recording; try it with no --method"
+        yield f"{fitted.candidate.method} does not suit this recording; try it with no `method`"
 
 
-def _on_movement(prepared: Prepared, fitted: Fitted) -> Iterator[str]:
-    if fitted.method.mixing == "room" and seems_to_move(judged_excerpt(prepared)):
+def _on_movement(survey: Survey, fitted: Fitted) -> Iterator[str]:
+    if fitted.method.mixing == "room" and seems_to_move(judged_excerpt(survey)):
         yield (
             "the sources or the mics seem to move, or the channels' clocks drift; try a part in which all keep still "
-            "(--start, --duration), or give each recorder's file with --tracks"
+            "(`start`, `duration`), or give each recorder's file with `tracks`"
         )
 
 
-def _on_stems(alike: float, dependence: Dependence, prepared: Prepared, fitted: Fitted) -> Iterator[str]:
+def _on_stems(alike: float, dependence: Dependence, survey: Survey, fitted: Fitted) -> Iterator[str]:
     if alike > (MAX_DEPENDENCE_KNOWN if fitted.method.mixing == "filters" else MAX_DEPENDENCE):
-        yield f"the stems are much alike, so they are probably not separated; {_likely_causes(prepared, fitted)}"
-    elif dependence.contrast_db() < MIN_CONTRAST_DB and prepared.problem.filters is None:
+        yield f"the stems are much alike, so they are probably not separated; {_likely_causes(survey, fitted)}"
+    elif dependence.contrast_db() < MIN_CONTRAST_DB and survey.problem.filters is None:
         yield (
             "two stems are steady and have one spectrum, and no method here can part such sources; "
             "a part of the recording in which one of them changes or pauses would help"
@@ -118,18 +118,18 @@ def _on_stems(alike: float, dependence: Dependence, prepared: Prepared, fitted: 
     elif fitted.method.stems == "per track" and (delayed := dependence.delayed())[0] > MAX_DELAYED:
         yield (
             f"the tracks share sound but are about {delayed[1]:.1f} s out of step, so their bleed is still there; "
-            "give each as a file of its own with --tracks, and without --no-sync"
+            "give each as a file of its own with `tracks`, and without `sync=False`"
         )
 
 
-def _likely_causes(prepared: Prepared, fitted: Fitted) -> str:
-    if prepared.problem.filters is not None:
-        return "check that the filters belong to this recording, or try without --filters"
+def _likely_causes(survey: Survey, fitted: Fitted) -> str:
+    if survey.problem.filters is not None:
+        return "check that the filters belong to this recording, or try without `filters`"
     if fitted.method.stems == "per track":
-        return "two mics may be on one talker, or the mics may move; choose one mic per talker with --channels"
-    if prepared.problem.asked:
-        return "there may be fewer sources, or two at one place; bss separate counts them if you leave out -n"
+        return "two mics may be on one talker, or the mics may move; choose one mic per talker with `channels`"
+    if survey.problem.asked:
+        return "there may be fewer sources, or two at one place; bss separate counts them if you leave out `sources`"
     return (
         "the sources may be at one place, move about, or be on channels that are out of step; "
-        "try a part in which they keep still (--start, --duration), or give each channel as a file with --tracks"
+        "try a part in which they keep still (`start`, `duration`), or give each channel as a file with `tracks`"
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bss_cli.core.pipeline.prepare.sync.alignment import Alignment, Gap
+from bss_cli.core.pipeline.align.alignment import Alignment, Gap
 from bss_cli.errors import InputError
 from bss_cli.io.reports.tables import Table
 from bss_cli.io.turns import rttm_field

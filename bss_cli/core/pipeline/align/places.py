@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bss_cli.core.pipeline.prepare.sync.alignment import Gap
+from bss_cli.core.pipeline.align.alignment import Gap
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.warping import Piece, TimeMap
 

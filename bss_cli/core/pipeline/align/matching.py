@@ -7,14 +7,14 @@ from math import inf
 
 import numpy as np
 
-from bss_cli.core.pipeline.prepare.sync.clock import Section, fit_clock
-from bss_cli.core.pipeline.prepare.sync.dropouts import locate
-from bss_cli.core.pipeline.prepare.sync.in_step import is_travel, quick_check, slip_limit
-from bss_cli.core.pipeline.prepare.sync.links import weighted_quantile
-from bss_cli.core.pipeline.prepare.sync.onsets import Onsets
-from bss_cli.core.pipeline.prepare.sync.search import STRETCH, Fix, Search
-from bss_cli.core.pipeline.prepare.sync.signatures import BLOCK, Evidence, measure
-from bss_cli.core.pipeline.prepare.sync.views import RATE, Mono, low_view
+from bss_cli.core.pipeline.align.clock import Section, fit_clock
+from bss_cli.core.pipeline.align.dropouts import locate
+from bss_cli.core.pipeline.align.in_step import is_travel, quick_check, slip_limit
+from bss_cli.core.pipeline.align.links import weighted_quantile
+from bss_cli.core.pipeline.align.onsets import Onsets
+from bss_cli.core.pipeline.align.search import STRETCH, Fix, Search
+from bss_cli.core.pipeline.align.signatures import BLOCK, Evidence, measure
+from bss_cli.core.pipeline.align.views import RATE, Mono, low_view
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.warping import Piece, TimeMap

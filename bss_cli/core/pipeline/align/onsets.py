@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, power, spans
-from bss_cli.core.pipeline.prepare.sync.views import RATE, hann, samples_of, short_time_spectra
+from bss_cli.core.pipeline.align.views import RATE, hann, samples_of, short_time_spectra
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.convolution import fast_length
 from bss_cli.core.signal.recording import Recording

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.pipeline.prepare.dual_mono import is_copy
+from bss_cli.core.pipeline.survey.dual_mono import is_copy
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.moments import moments
 from bss_cli.core.signal.recording import Recording
@@ -17,7 +17,7 @@ DEAD = 1e-6  # a channel's power over the loudest one's; mics 40 dB apart stay w
 
 
 @dataclass(frozen=True)
-class Survey:
+class Channels:
     """Channels are numbered as in the recording, from 0."""
 
     chosen: list[int]  # the channels that the user wants used
@@ -28,7 +28,7 @@ class Survey:
     notes: list[str]
 
     @property
-    def channels(self) -> int:
+    def count(self) -> int:
         return len(self.offset)
 
     @property
@@ -64,7 +64,7 @@ class Survey:
             gains[k, original] = self.covariance[k, original] / self.covariance[original, original]
         return gains[:, self.usable] * self.levels
 
-    def without(self, channels: Sequence[int], cause: str) -> "Survey":
+    def without(self, channels: Sequence[int], cause: str) -> "Channels":
         originals = {k: original for k, original in self.originals.items() if original not in channels}
         notes = [f"channel {k + 1} {cause}, so it is left out" for k in channels]
         return replace(self, originals=originals, notes=self.notes + notes)
@@ -73,10 +73,10 @@ class Survey:
 class CleanView(Recording):
     """The usable channels, at unit variance. Digital silence stays zero, even when they are centred."""
 
-    def __init__(self, recording: Recording, survey: Survey, *, centred: bool = False) -> None:
-        self._recording, self._usable, self._levels = recording, survey.usable, survey.levels[:, None]
-        self._offset = survey.offset[survey.usable, None] if centred else None
-        self.rate, self.samples, self.channels = recording.rate, recording.samples, len(survey.usable)
+    def __init__(self, recording: Recording, found: Channels, *, centred: bool = False) -> None:
+        self._recording, self._usable, self._levels = recording, found.usable, found.levels[:, None]
+        self._offset = found.offset[found.usable, None] if centred else None
+        self.rate, self.samples, self.channels = recording.rate, recording.samples, len(found.usable)
 
     def _read(self, start: int, stop: int) -> Array:
         block = np.ascontiguousarray(self._recording.read(start, stop))[self._usable]
@@ -86,7 +86,7 @@ class CleanView(Recording):
         return block
 
 
-def survey(recording: Recording, chosen: Sequence[int], progress: Progress = no_progress) -> Survey:
+def check_channels(recording: Recording, chosen: Sequence[int], progress: Progress = no_progress) -> Channels:
     """Refuse what cannot be separated, and find the dead channels, copies, offsets and levels of the rest."""
     mean, covariance = moments(recording, progress)
     power = np.diag(covariance)
@@ -103,22 +103,22 @@ def survey(recording: Recording, chosen: Sequence[int], progress: Progress = no_
         kind = "dual mono" if len(live) > 1 else "in effect mono"
         raise InputError(f"the recording is {kind} ({'; '.join(causes)}), and separating needs two different channels")
     notes = [f"{cause}, so it is left out" for cause in causes]
-    return Survey(list(chosen), originals, mean, covariance, recording.resolution, notes)
+    return Channels(list(chosen), originals, mean, covariance, recording.resolution, notes)
 
 
 def chosen_channels(recording: Recording, asked: Sequence[int] | None) -> list[int]:
     """The channels to use, from 0, given those `asked` for from 1. Refuses a recording that is past a limit."""
     if asked and max(asked) > recording.channels:
-        raise InputError(f"--channels names channel {max(asked)}, but the recording has {recording.channels}")
+        raise InputError(f"`channels` names channel {max(asked)}, but the recording has {recording.channels}")
     chosen = sorted(k - 1 for k in asked) if asked else list(range(recording.channels))
     if len(chosen) > MAX_CHANNELS:
-        raise InputError(over_limit(f"{len(chosen)} channels", MAX_CHANNELS, "choose some with --channels"))
+        raise InputError(over_limit(f"{len(chosen)} channels", MAX_CHANNELS, "choose some with `channels`"))
     if recording.rate > MAX_RATE:
         raise InputError(over_limit(f"{recording.rate} Hz", f"{MAX_RATE} Hz"))
     if recording.samples == 0:
         raise InputError("the recording has no samples")
     if recording.channels < 2:
-        raise InputError("the recording is mono, and separating needs two channels; for a file per mic, use --tracks")
+        raise InputError("the recording is mono, and separating needs two channels; for a file per mic, use `tracks`")
     if recording.seconds < MIN_SECONDS:
         raise InputError(f"the recording lasts {recording.seconds:.3f} s, and separating needs {MIN_SECONDS} s")
     return chosen

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.pipeline.prepare.sync.links import MAX_TRAVEL, biweight, bridged, weighted_quantile
-from bss_cli.core.pipeline.prepare.sync.signatures import BLOCK, Evidence, measure
+from bss_cli.core.pipeline.align.links import MAX_TRAVEL, biweight, bridged, weighted_quantile
+from bss_cli.core.pipeline.align.signatures import BLOCK, Evidence, measure
 from bss_cli.core.signal.recording import Recording
 
 BLOCKS = 40

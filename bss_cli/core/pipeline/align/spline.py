@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
-from bss_cli.core.pipeline.prepare.sync.signatures import Evidence
+from bss_cli.core.pipeline.align.signatures import Evidence
 
 KNOT_SECONDS, MAX_KNOTS = 5.0, 500
 NOISE = 10.0  # of one block's lag, in microseconds, for the scale of `wander`

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.pipeline.prepare.sync.links import biweight, midway, weighted_quantile
-from bss_cli.core.pipeline.prepare.sync.sections import find_sections
-from bss_cli.core.pipeline.prepare.sync.signatures import Evidence
-from bss_cli.core.pipeline.prepare.sync.spline import Spline
+from bss_cli.core.pipeline.align.links import biweight, midway, weighted_quantile
+from bss_cli.core.pipeline.align.sections import find_sections
+from bss_cli.core.pipeline.align.signatures import Evidence
+from bss_cli.core.pipeline.align.spline import Spline
 
 SPANS = (4, 12, 40, 120, 400, 1500, np.inf)  # the longest link in each round, so that no round has far to reach
 FIRST_WANDER = 0.3

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
-from bss_cli.core.pipeline.prepare.sync.signatures import FRAME, WINDOW
-from bss_cli.core.pipeline.prepare.sync.views import CROSSINGS, RATE, samples_of, short_time_spectra, whitened
+from bss_cli.core.pipeline.align.signatures import FRAME, WINDOW
+from bss_cli.core.pipeline.align.views import CROSSINGS, RATE, samples_of, short_time_spectra, whitened
 from bss_cli.core.signal.convolution import convolve
 from bss_cli.core.signal.recording import Recording
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, power
-from bss_cli.core.pipeline.prepare.sync.views import RATE, band, hann, phases, samples_of, short_time_spectra
+from bss_cli.core.pipeline.align.views import RATE, band, hann, phases, samples_of, short_time_spectra
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.recording import Recording

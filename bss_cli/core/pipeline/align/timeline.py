@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from math import ceil
 
-from bss_cli.core.pipeline.prepare.sync.alignment import Aligned, Alignment
-from bss_cli.core.pipeline.prepare.sync.matching import Track, match
-from bss_cli.core.pipeline.prepare.sync.places import Place, gaps_of, with_room_for_all_sound
+from bss_cli.core.pipeline.align.alignment import Aligned, Alignment
+from bss_cli.core.pipeline.align.matching import Track, match
+from bss_cli.core.pipeline.align.places import Place, gaps_of, with_room_for_all_sound
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
 from bss_cli.core.signal.recording import Recording, Stacked
 from bss_cli.core.signal.warping import CROSSINGS, TimeMap, Warped

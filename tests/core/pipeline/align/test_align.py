@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.signal import correlate
 
-from bss_cli.core.pipeline.prepare.sync.alignment import Alignment, Gap
-from bss_cli.core.pipeline.prepare.sync.timeline import align, as_aligned
+from bss_cli.core.pipeline.align.alignment import Alignment, Gap
+from bss_cli.core.pipeline.align.timeline import align, as_aligned
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Stacked
-from tests.core.pipeline.sync.recorders import as_tracks, heard, recorder, table, talk, whole
+from tests.core.pipeline.align.recorders import as_tracks, heard, recorder, table, talk, whole
 from tests.voices import RATE
 
 TRAVEL = 0.0035

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
-from bss_cli.core.pipeline.prepare.sync.signatures import Evidence
+from bss_cli.core.pipeline.align.signatures import Evidence
 
 TOLERANCE = 200e-6  # a link that is further off joins two talkers, or crosses a dropout
 MAX_TRAVEL = 0.015  # between two mics 5 m apart

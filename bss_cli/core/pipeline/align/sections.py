@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.pipeline.prepare.sync.links import MAX_TRAVEL, TOLERANCE, bridged, midway, weighted_quantile
-from bss_cli.core.pipeline.prepare.sync.signatures import Evidence
+from bss_cli.core.pipeline.align.links import MAX_TRAVEL, TOLERANCE, bridged, midway, weighted_quantile
+from bss_cli.core.pipeline.align.signatures import Evidence
 
 MIN_STEP = 0.3e-3
 MAX_LEAN = 1.5e-3  # a talker who moves can make such a step, so a smaller one needs an unchanged signature

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bss_cli.core.models.instantaneous.counting import independent_sources
 from bss_cli.core.models.instantaneous.panning import pan_peaks
 from bss_cli.core.models.interface import Problem
-from bss_cli.core.pipeline.diagnose.close_mics import are_close_mics
+from bss_cli.core.pipeline.roles.close_mics import are_close_mics
 from bss_cli.core.signal.delays import mic_spacing, phase_lean
 
 SHORT_FILTERS_MS = 8  # an eighth of narrowband's frame

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from bss_cli.core.models.instantaneous.counting import independent_sources
-from bss_cli.core.pipeline.prepare.problem import Prepared
-from bss_cli.core.pipeline.prepare.survey import Survey
+from bss_cli.core.pipeline.survey.channels import Channels
+from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_SOURCES, over_limit
 from bss_cli.options.methods import METHODS
@@ -17,41 +17,41 @@ class Slots:
     notes: list[str] = field(default_factory=list)
 
 
-def stem_slots(name: str, prepared: Prepared) -> Slots:
-    method, problem, survey = METHODS[name], prepared.problem, prepared.survey
-    if method.stereo_only and len(survey.usable) != 2:
-        raise InputError(f"{name} is for stereo, and there are {len(survey.usable)} usable channels; use full-rank")
+def stem_slots(name: str, survey: Survey) -> Slots:
+    method, problem, found = METHODS[name], survey.problem, survey.channels
+    if method.stereo_only and len(found.usable) != 2:
+        raise InputError(f"{name} is for stereo, and there are {len(found.usable)} usable channels; use full-rank")
     if method.stems == "per track":
-        return _track_slots(name, problem.asked, survey)
+        return _track_slots(name, problem.asked, found)
     if method.stems == "any":
         return Slots(problem.sources)
     if problem.asked is None:
         if (sources := independent_sources(problem)) > MAX_SOURCES:
-            raise InputError(over_limit(f"{sources} independent sources", MAX_SOURCES, "say how many with -n"))
+            raise InputError(over_limit(f"{sources} independent sources", MAX_SOURCES, "say how many with `sources`"))
         return Slots(sources)
-    require_enough_channels(problem.asked, survey)
-    if problem.asked <= survey.rank:
+    require_enough_channels(problem.asked, found)
+    if problem.asked <= found.rank:
         return Slots(problem.asked)
-    note = f"the channels hold only {survey.rank} independent sources, so the other stems are silent"
-    return Slots(survey.rank, dict.fromkeys(range(survey.rank, problem.asked)), [note])
+    note = f"the channels hold only {found.rank} independent sources, so the other stems are silent"
+    return Slots(found.rank, dict.fromkeys(range(found.rank, problem.asked)), [note])
 
 
-def require_enough_channels(sources: int, survey: Survey) -> None:
-    usable, channels = len(survey.usable), len(survey.chosen)
+def require_enough_channels(sources: int, found: Channels) -> None:
+    usable, channels = len(found.usable), len(found.chosen)
     if sources > usable:
         have = f"{channels} channels" if usable == channels else f"{usable} usable channels of {channels}"
-        raise InputError(f"{sources} sources are more than the {have}; bss separate can find more, with --method auto")
+        raise InputError(f"{sources} sources are more than the {have}; bss separate can find more, with `method=auto`")
 
 
-def _track_slots(name: str, asked: int | None, survey: Survey) -> Slots:
-    """Stem k stays with mic k, so a track that is left out keeps a silent stem, unless -n leaves it out too."""
-    usable, chosen = survey.usable, survey.chosen
+def _track_slots(name: str, asked: int | None, found: Channels) -> Slots:
+    """Stem k stays with mic k, so a track that is left out keeps a silent stem, unless `sources` leaves it out too."""
+    usable, chosen = found.usable, found.chosen
     if len(usable) > MAX_SOURCES:
         raise InputError(over_limit(f"{len(usable)} close mics", f"{MAX_SOURCES} sources"))
     if asked == len(usable):
         return Slots(asked)
     if asked not in (None, len(chosen)):
-        raise InputError(f"{name} gives one stem per mic, so {len(chosen)}, not {asked}; leave out -n or --method")
+        raise InputError(f"{name} gives one stem per mic, so {len(chosen)}, not {asked}; leave out `sources`")
     kept = chosen if asked else chosen[: chosen.index(usable[-1])]
     silent: dict[int, int | None] = {k: channel for k, channel in enumerate(kept) if channel not in usable}
     return Slots(len(usable), silent, [f"source {k + 1} is silent, so the rest match their mics" for k in silent])

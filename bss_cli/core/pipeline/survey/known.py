@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.interface import Problem
-from bss_cli.core.pipeline.prepare.survey import Survey
+from bss_cli.core.pipeline.survey.channels import Channels
 from bss_cli.core.signal.recording import Recording, require_finite
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_SOURCES, over_limit
@@ -31,19 +31,21 @@ class _Scaled(Recording):
         return block / self._levels[:, None]
 
 
-def known_problem(problem: Problem, known: Known, found: Survey, asked: int | None) -> tuple[Problem, Array]:
-    """The problem with its filters, and the level of a source that has unit power in it."""
-    _check(known, problem.recording, found.channels, asked)
-    filters = known.filters[found.usable] / found.levels[:, None, None]
-    energy = np.sum(filters**2, -1).mean(0)
+def known_problem(problem: Problem, known: Known, found: Channels) -> Problem:
+    """The problem with its filters, from sources of unit power."""
+    _check(known, problem.recording, found.count, problem.asked)
+    levels = source_levels(known, found)
+    true_sources = _Scaled(known.true_sources, levels) if known.true_sources else None
+    filters = known.filters[found.usable] / found.levels[:, None, None] * levels[:, None]
+    return replace(problem, sources=len(levels), filters=filters, true_sources=true_sources, training=known.training)
+
+
+def source_levels(known: Known, found: Channels) -> Array:
+    """The level of a source that has unit power in the problem."""
+    energy = np.sum((known.filters[found.usable] / found.levels[:, None, None]) ** 2, -1).mean(0)
     if not energy.all():
         raise InputError(f"the filter of source {np.argmin(energy) + 1} is silent at every usable mic")
-    levels = 1 / np.sqrt(len(energy) * energy)
-    true_sources = _Scaled(known.true_sources, levels) if known.true_sources else None
-    filters = filters * levels[:, None]
-    return replace(
-        problem, sources=len(energy), filters=filters, true_sources=true_sources, training=known.training
-    ), levels
+    return 1 / np.sqrt(len(energy) * energy)
 
 
 def _check(known: Known, recording: Recording, channels: int, asked: int | None) -> None:
@@ -53,7 +55,7 @@ def _check(known: Known, recording: Recording, channels: int, asked: int | None)
     if sources > MAX_SOURCES:
         raise InputError(over_limit(f"{sources} filters", f"{MAX_SOURCES} sources"))
     if asked not in (None, sources):
-        raise InputError(f"--sources is {asked}, but there are filters for {sources}")
+        raise InputError(f"`sources` is {asked}, but there are filters for {sources}")
     if not np.isfinite(known.filters).all():
         raise InputError("the filters hold NaN or infinity")
     if (true := known.true_sources) is None:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, power
-from bss_cli.core.pipeline.prepare.sync.onsets import HOP, Onsets, candidates
-from bss_cli.core.pipeline.prepare.sync.views import samples_of, whitened
+from bss_cli.core.pipeline.align.onsets import HOP, Onsets, candidates
+from bss_cli.core.pipeline.align.views import samples_of, whitened
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Recording

@@ -6,7 +6,8 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.interface import Problem
-from bss_cli.core.pipeline.prepare.survey import CleanView, Survey, chosen_channels, survey
+from bss_cli.core.pipeline.survey.channels import Channels, CleanView, check_channels, chosen_channels
+from bss_cli.core.pipeline.survey.known import Known, known_problem
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.excerpt import Passages
 from bss_cli.core.signal.recording import ArrayRecording, Recording
@@ -16,29 +17,32 @@ HELD = 6_000_000  # samples over all channels; a fit reads a recording several t
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Survey:
+    """What every later stage knows of the recording."""
+
     recording: Recording
-    survey: Survey
+    channels: Channels
     problem: Problem
+    known: Known | None
 
-    def without(self, channels: list[int], cause: str, options: SeparateOptions) -> "Prepared":
-        return _posed(self.recording, self.survey.without(channels, cause), options)
+    def without(self, channels: list[int], cause: str, options: SeparateOptions) -> "Survey":
+        return _posed(self.recording, self.channels.without(channels, cause), options, self.known)
 
 
-def prepare(recording: Recording, options: SeparateOptions, progress: Progress) -> Prepared:
+def take_survey(recording: Recording, options: SeparateOptions, known: Known | None, progress: Progress) -> Survey:
     chosen = chosen_channels(recording, options.channels)
     if len(chosen) < recording.channels:
         recording = _Muted(recording, chosen)
-    found = survey(recording, chosen, part_of(progress, 0, 0.1) if options.dereverb else progress)
+    found = check_channels(recording, chosen, part_of(progress, 0, 0.1) if options.dereverb else progress)
     if options.dereverb:
-        from bss_cli.core.pipeline.prepare.dereverberation import dereverberated
+        from bss_cli.core.pipeline.survey.dereverberation import dereverberated
 
         recording = dereverberated(recording, part_of(progress, 0.1, 0.9))
-        found = survey(recording, chosen, part_of(progress, 0.9, 1))
-    return _posed(recording, found, options)
+        found = check_channels(recording, chosen, part_of(progress, 0.9, 1))
+    return _posed(recording, found, options, known)
 
 
-def _posed(recording: Recording, found: Survey, options: SeparateOptions) -> Prepared:
+def _posed(recording: Recording, found: Channels, options: SeparateOptions, known: Known | None) -> Survey:
     centred: Recording = CleanView(recording, found, centred=True)
     if centred.channels * centred.samples <= HELD:
         centred = ArrayRecording(centred.read(0, centred.samples), centred.rate)
@@ -55,7 +59,7 @@ def _posed(recording: Recording, found: Survey, options: SeparateOptions) -> Pre
         noise=options.noise,
         seed=options.seed,
     )
-    return Prepared(recording, found, problem)
+    return Survey(recording, found, known_problem(problem, known, found) if known else problem, known)
 
 
 class _Muted(Recording):

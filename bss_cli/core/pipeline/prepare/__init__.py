@@ -1,1 +1,0 @@
-"""Stages that take a recording and give a better one."""

@@ -1,0 +1,140 @@
+"""A fitted separation, which renders its stems block by block and then says what it did."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.pipeline.fit import Fitted
+from bss_cli.core.pipeline.judge.verdict import judged_excerpt, verdict
+from bss_cli.core.pipeline.render import (
+    Outputs,
+)
+from bss_cli.core.pipeline.survey.problem import Survey
+from bss_cli.core.pipeline.turns import StemLevels
+from bss_cli.core.runtime.progress import Progress, no_progress
+from bss_cli.core.runtime.threads import in_order
+from bss_cli.core.signal.turns import Turn
+from bss_cli.errors import InputError
+from bss_cli.options.separate import Request
+from bss_cli.wording import counted
+
+FITTED = 0.3  # the share of the progress bar before rendering
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a separation did. Lists with a value per source are in the order of the stems."""
+
+    method: str
+    reason: str | None  # why `auto` chose the method
+    options: dict[str, Any]
+    iterations: int
+    converged: bool
+    cost: list[float]
+    channels: list[int | None]  # the input channel that each source stands for, from 1; None for images and dry stems
+    findings: dict[str, list[Any]]  # rows of `unmixing`, or pan `angles`
+    notes: list[str]
+    warnings: list[str]
+    turns: list[Turn] | None
+
+
+class Separation:
+    """A fitted separation. Read all of `blocks`, and then `order` and `summary`."""
+
+    def __init__(self, survey: Survey, request: Request, fitted: Fitted, outputs: Outputs) -> None:
+        self._survey, self._request, self._outputs = survey, request, outputs
+        self.fitted, self.render, self._reference, self._notes = (
+            fitted,
+            outputs.render,
+            outputs.reference,
+            outputs.notes,
+        )
+        self.stems = len(outputs.stems)
+        self.sources = sum(stem.role == "source" for stem in outputs.stems)
+        self._judged = judged_excerpt(survey)
+        self._sample = np.zeros((self.stems, self._judged.samples), np.float32)
+        self._energy = np.zeros(self.stems)
+        self._levels = StemLevels(self.stems, survey.recording.samples, survey.recording.rate)
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        """The options as they were used."""
+        channel = None if self._reference is None else self._reference + 1
+        chosen = {"method": self.fitted.candidate.method, "sources": self.sources, "channel": channel}
+        return asdict(self._request.options) | chosen | asdict(self.fitted.tuning) | dict(self.fitted.fit.resolved)
+
+    def blocks(self, progress: Progress = no_progress) -> Iterator[Array]:
+        """Consecutive float32 blocks `(stems, channels, samples)`, in the model's own order of stems."""
+        ranges = list(spans(self._survey.recording.samples, self.fitted.fit.model.block))
+        images, scale = self._request.options.stems == "images", np.float32(1 / self._survey.channels.levels.max())
+        own = [stem.channel or 0 for stem in self._outputs.stems]
+        rendered = map(self._block, ranges) if self.fitted.fit.model.large_blocks else in_order(self._block, ranges)
+        for number, ((start, _), (block, energy)) in enumerate(zip(ranges, rendered, strict=True)):
+            self._energy += energy
+            mono = block[np.arange(self.stems), own] if images else block[:, 0]
+            self._judged.gather(self._sample, mono, start)
+            if self.fitted.method.turns:
+                self._levels.add(start, mono * scale)
+            yield block
+            progress(FITTED + (1 - FITTED) * (number + 1) / len(ranges))
+
+    def _block(self, span: tuple[int, int]) -> tuple[Array, Array]:
+        block = self.render(*span).astype(np.float32, copy=False)
+        energy = np.einsum("nct,nct->n", block, block, dtype=float)
+        if not np.isfinite(energy).all():
+            raise InputError(f"{self.fitted.candidate.method} broke down on this recording; try another method")
+        return block, energy
+
+    def order(self) -> list[int]:
+        """For each stem, its index in the blocks. Any noise is last.
+
+        Sources go by their filters if those are known, by their channels if each has its own, or else loudest first.
+        """
+        channels = [stem.channel or 0 for stem in self._outputs.stems[: self.sources]]
+        if self._survey.problem.filters is not None:
+            return list(range(self.stems))
+        keys = channels if len(set(channels)) == len(channels) else -self._energy[: self.sources]
+        return [*np.argsort(keys, kind="stable").tolist(), *range(self.sources, self.stems)]
+
+    def summary(self) -> Summary:
+        order, fitted, fit = self.order()[: self.sources], self.fitted, self.fitted.fit
+        channels = [(self._outputs.stems[n].channel or 0) + 1 for n in order]
+        findings = {**fit.findings, **self._outputs.findings}
+        findings = {name: [values[n] for n in order] for name, values in findings.items()}
+        sample = self._sample[[n for n in order if n not in fitted.slots.silent]]
+        mono = self._request.options.stems == "mic"
+        return Summary(
+            method=fitted.candidate.method,
+            reason=fitted.candidate.reason,
+            options=self.resolved,
+            iterations=fit.iterations,
+            converged=fit.converged,
+            cost=[float(cost) for cost in fit.cost],
+            channels=[channel if mono else None for channel in channels],
+            findings=findings,
+            notes=self._outputs.notes + list(self._remarks(channels if mono else [], findings)),
+            warnings=verdict(sample, self._survey, fitted, self._request, has_noise=self.stems > self.sources),
+            turns=self._levels.turns(order, one_mic=len(set(channels)) == 1) if fitted.method.turns else None,
+        )
+
+    def _remarks(self, channels: list[int], findings: dict[str, list[Any]]) -> Iterator[str]:
+        fitted, problem = self.fitted, self._survey.problem
+        for key in self._request.tuning:
+            if key not in fitted.tuning.declared():
+                yield f"{fitted.candidate.method} has no use for {key}"
+        yield from fitted.slots.notes
+        if problem.asked is None and problem.filters is None and self._reference is not None:
+            yield f"counted {counted(self.sources, 'source')}"
+        options = self._request.options
+        if options.stems == "images" and options.channels and len(options.channels) < self._survey.recording.channels:
+            yield "the images are silent on the channels that --channels leaves out, and scores count those too"
+        if not fitted.fit.converged:
+            yield f"the fit had not converged by iteration {fitted.fit.iterations}"
+        for k, channel in enumerate(channels, 1):
+            if self._reference is not None and channel != (usual := self._reference + 1):
+                yield f"source {k} is written from channel {channel}, since channel {usual} barely hears it"
+        if "angles" in findings:
+            yield "pan angles: " + ", ".join(f"{angle:.1f}" for angle in findings["angles"]) + " degrees"

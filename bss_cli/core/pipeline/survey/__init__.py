@@ -1,0 +1,1 @@
+"""What can be measured of a recording before anything is decided."""
