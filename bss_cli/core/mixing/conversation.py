@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, ceil_div
+from bss_cli.core.kernels.arrays import Array, ceil_div, spans
 from bss_cli.core.mixing.drawing import stream
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.turns import Turn
@@ -75,22 +75,25 @@ def draw_schedules(settled: MixOptions, talkers: int, samples: int, rate: int) -
 
 
 class Talker(Recording):
-    """Mono `speech` cut into turns. Each turn goes on where the last one stopped."""
+    """`speech` cut into turns. Each turn goes on where the last one stopped."""
 
     def __init__(self, speech: Recording, schedule: Schedule, samples: int) -> None:
-        self.rate, self.channels, self.samples = speech.rate, 1, samples
+        self.rate, self.channels, self.samples = speech.rate, speech.channels, samples
         self._speech, self.schedule = speech, schedule
         self._delays = schedule.stops - np.cumsum(schedule.stops - schedule.starts)  # of each turn, behind `speech`
 
     def _read(self, start: int, stop: int) -> Array:
-        block = np.zeros((1, stop - start))
+        block = np.zeros((self.channels, stop - start))
         for turn in self.schedule.during(start, stop):
             begin, end, delay = int(self.schedule.starts[turn]), int(self.schedule.stops[turn]), int(self._delays[turn])
             first, last = max(begin, start), min(end, stop)
             times = np.arange(first, last)
             fade = np.minimum(np.minimum(times - begin + 1, end - times) / (FADE * self.rate), 1)
-            block[:, first - start : last - start] = fade * self._speech.read(first - delay, last - delay)
+            block[:, first - start : last - start] = fade * self._spoken(turn, first - delay, last - delay)
         return block
+
+    def _spoken(self, turn: int, start: int, stop: int) -> Array:
+        return self._speech.read(start, stop)
 
 
 def audible_turns(talkers: list[Talker], levels: Array) -> list[Turn]:
@@ -99,8 +102,9 @@ def audible_turns(talkers: list[Talker], levels: Array) -> list[Turn]:
     turns = []
     for k, talker in enumerate(talkers):
         for start, stop in zip(talker.schedule.starts.tolist(), talker.schedule.stops.tolist(), strict=True):
-            frames = talker.read(start, start + ceil_div(stop - start, frame) * frame).reshape(-1, frame)
-            heard = np.flatnonzero(frames.std(axis=1) > levels[k] * 10 ** (SILENCE_DB / 20))
+            pieces = spans(ceil_div(stop - start, frame) * frame, 1024 * frame)
+            rms = np.hstack([talker.read(start + a, start + b).reshape(-1, frame).std(axis=1) for a, b in pieces])
+            heard = np.flatnonzero(rms > levels[k] * 10 ** (SILENCE_DB / 20))
             for first, last in _stretches(heard, MIN_PAUSE / FRAME):
                 turns.append(Turn(k, (start + first * frame) / rate, min(start + last * frame, stop) / rate))
     return sorted(turns, key=lambda turn: turn.start)

@@ -22,16 +22,24 @@ PHASE_FRAMES = 16  # frames whose phases come from one random stream, so that an
 
 
 class DiffuseNoise(Recording):
-    """`noise` is mono. `positions` is `(mics, 3)` in metres, or None for mics too far apart to be coherent."""
+    """`noise` is mono. `positions` is `(mics, 3)` in metres, or None for mics too far apart to be coherent.
 
-    def __init__(self, noise: Recording, mics: int, positions: Array | None, seed: int) -> None:
+    `axes` makes the mics directional, as in `coherence_factor`.
+    """
+
+    def __init__(
+        self, noise: Recording, mics: int, positions: Array | None, seed: int, axes: Array | None = None
+    ) -> None:
         self.rate, self.channels, self.samples = noise.rate, mics, noise.samples
         self._noise, self._seed = noise, seed
         distances = None if positions is None else np.linalg.norm(positions[:, None] - positions, axis=-1)
         crossing_ms = 0 if distances is None else 1000 * distances.max() / SOUND
         self._stft = Stft.lasting(max(FRAME_MS, CROSSINGS * crossing_ms), self.rate)
         hertz = np.fft.rfftfreq(self._stft.size, 1 / self.rate)
-        self._mixing = np.eye(mics, dtype=np.float32) if distances is None else _coherence_root(hertz, distances)
+        if positions is not None and axes is not None:
+            self._mixing = coherence_factor(hertz, positions, axes)
+        else:
+            self._mixing = np.eye(mics, dtype=np.float32) if distances is None else _coherence_root(hertz, distances)
 
     def _read(self, start: int, stop: int) -> Array:
         frames = self._stft.covering(start, stop)
@@ -47,6 +55,24 @@ class DiffuseNoise(Recording):
         drawn = np.dstack([stream(self._seed, f"phases {batch}").random(shape, np.float32) for batch in batches])
         phases = 2 * np.pi * drawn[..., frames.start % PHASE_FRAMES :][..., : len(frames)]
         return np.cos(phases) + 1j * np.sin(phases)
+
+
+def coherence_factor(hertz: Array, positions: Array, axes: Array) -> Array:
+    """`(bins, mics, mics)`: the Cholesky factor of a diffuse field's covariance at first-order mics (Elko, 2001).
+
+    `axes` is `(mics, 3)`: where each mic points, with length 0 for an omni, 0.5 for a cardioid and 1 for a dipole.
+    """
+    apart = positions[:, None] - positions
+    metres = np.linalg.norm(apart, axis=-1) + 1e-9
+    along = np.einsum("mx,mnx->mn", axes, apart) / metres  # of mic m's axis, on the line from mic n
+    omni = 1 - np.linalg.norm(axes, axis=1)
+    kd = 2 * np.pi * hertz[:, None, None] * metres / SOUND
+    j0 = np.sinc(kd / np.pi)  # the spherical Bessel functions
+    j1_over_kd = np.divide(j0 - np.cos(kd), kd**2, out=np.full_like(kd, 1 / 3), where=kd > 1e-3)
+    j1, j2 = j1_over_kd * kd, 3 * j1_over_kd - j0
+    covariance = np.outer(omni, omni) * j0 + axes @ axes.T * j1_over_kd + along * along.T * j2
+    covariance = covariance + 1j * j1 * (along * omni - (along * omni).T)
+    return np.linalg.cholesky(covariance + 1e-5 * np.eye(len(axes))).astype(np.complex64)
 
 
 def _coherence_root(hertz: Array, distances: Array) -> Array:
