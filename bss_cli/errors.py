@@ -22,6 +22,10 @@ class UsageError(BssError, ValueError):
     exit_code = 2
 
 
+class KeptError(UsageError):
+    """A result needs redoing, but that would destroy a user's work, so it stays."""
+
+
 class OptionError(UsageError):
     """One option is wrong. It carries the key, so that a caller can name the flag or the config file."""
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from bss_cli.cli.tally import Tally
 from bss_cli.cli.terminal import Terminal
-from bss_cli.errors import BssError, OptionError
+from bss_cli.errors import BssError, KeptError, OptionError
 from bss_cli.io.layout import PAGE, PassedOver
 from bss_cli.io.results import Report, result_files
 from bss_cli.jobs.executors import run_jobs
@@ -36,10 +36,11 @@ def run_batch(files: FileOptions, request: Request) -> int:
         update_indexes(files.output, batch.errors, create=files.html and several)
     if several:
         batch.sum_up(passed_over)
-        return 1 if batch.tally.failed else 0
-    if passed_over:
+    elif passed_over:
         terminal.note(str(passed_over))
-    return outcome.exit_code if isinstance(outcome, BssError) else 0
+    if isinstance(outcome, BssError) and not several:
+        return outcome.exit_code
+    return KeptError.exit_code if batch.tally.kept else 1 if batch.tally.failed else 0
 
 
 def _check_pages(files: FileOptions, several: bool) -> None:
@@ -60,10 +61,9 @@ class _Batch:
     def add(self, job: Job, outcome: Outcome | BssError) -> None:
         if isinstance(outcome, BssError):
             self.errors[job] = cause = _cause(job, outcome)
-            self.tally.fail(job.label, cause)
+            (self.tally.keep if isinstance(outcome, KeptError) else self.tally.fail)(job.label, cause)
             return
-        self.errors[job] = None
-        self.tally.succeed(skipped=outcome.skipped)
+        self.errors[job] = outcome.error
         for note in outcome.told:
             self._terminal.note(f"{job.label}: {note}")
         self.tally.warn(job.label, outcome.warnings)
@@ -71,9 +71,13 @@ class _Batch:
         if self._files.html:
             names.append(PAGE)
         self._terminal.result("\n".join(str(self._files.output / job.name / name) for name in names))
-        if self._files.references:
-            self._scores.append(outcome.report["scores"])
-            self._terminal.result(_table(self._scores[-1]))
+        if outcome.scores:
+            self._scores.append(outcome.scores)
+            self._terminal.result(_table(outcome.scores))
+        if outcome.error:
+            self.tally.fail(job.label, outcome.error)
+        else:
+            self.tally.succeed(skipped=outcome.skipped)
 
     def sum_up(self, passed_over: PassedOver) -> None:
         if self._scores:
@@ -81,8 +85,8 @@ class _Batch:
         if self._files.html:
             self._terminal.result(str(self._files.output / INDEX))
         summary = f"{self.tally}; {passed_over}" if passed_over else str(self.tally)
-        if self.tally.failed:
-            self._terminal.error("\n  ".join([f"{summary}:", *self.tally.failed]))
+        if undone := [*self.tally.failed, *self.tally.kept]:
+            self._terminal.error("\n  ".join([f"{summary}:", *undone]))
         elif self.tally.warned:
             self._terminal.warning("\n  ".join([f"{summary}:", *self.tally.warned]))
         else:

@@ -11,6 +11,7 @@ class Tally:
     done: int = 0
     skipped: int = 0
     failed: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)  # not redone, since that would destroy a user's work
     warned: list[str] = field(default_factory=list)
 
     def succeed(self, *, skipped: bool) -> None:
@@ -21,6 +22,10 @@ class Tally:
         self.failed.append(label)
         self.terminal.error(f"{label}: {cause}")
 
+    def keep(self, label: str, cause: str) -> None:
+        self.kept.append(label)
+        self.terminal.error(f"{label}: {cause}")
+
     def warn(self, label: str, warnings: list[str]) -> None:
         if warnings:
             self.warned.append(label)
@@ -29,4 +34,6 @@ class Tally:
 
     def __str__(self) -> str:
         counts = f"{self.done} done, {self.skipped} skipped, {len(self.failed)} failed"
+        if self.kept:
+            counts += f", {len(self.kept)} not redone"
         return f"{counts}, {len(self.warned)} with warnings" if self.warned else counts

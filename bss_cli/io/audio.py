@@ -25,14 +25,21 @@ UNFINISHED_OGG = "Last page lacks an end-of-stream bit"  # in libsndfile's log; 
 
 
 class AudioFile(Recording):
-    """An open audio file of any format; use it in a `with`. `warnings` tell of damage, and `notes` of the rest."""
+    """An open audio file of any format; use it in a `with`. `warnings` tell of damage, and `notes` of the rest.
 
-    def __init__(self, path: Path) -> None:
-        self._stored = stored = _open(path)
+    It reads one audio stream: `stream`, from 1, or else the file's default.
+    """
+
+    def __init__(self, path: Path, stream: int | None = None) -> None:
+        self._stored = stored = _open(path, stream)
+        self.stream, self.stream_count, self.decodable = stored.stream, stored.stream_count, stored.decodable
+        self.label = stream_label(path, self.stream if self.stream_count > 1 else None)
+        if stream is None and self.stream_count > 1:
+            stored.notes.append(f"{path.name} has {self.stream_count} audio streams, and stream {self.stream} is used")
         self.path, self.notes, self.warnings = path, stored.notes, stored.warnings
         self.rate, self.channels, self.samples = stored.rate, stored.channels, stored.samples
         self.resolution, self.relative_noise, self.lossy = stored.resolution, stored.relative_noise, stored.lossy
-        self.time_reference, self.decoded = stored.time_reference, not isinstance(stored, PlainAudio)
+        self.time_reference = stored.time_reference
 
     def __enter__(self) -> Self:
         return self
@@ -44,11 +51,15 @@ class AudioFile(Recording):
         return self._stored.read(start, stop)
 
 
-def _open(path: Path) -> StoredAudio:
+def stream_label(path: Path, stream: int | None) -> str:
+    return f"stream {stream} of {path.name}" if stream else path.name
+
+
+def _open(path: Path, stream: int | None) -> StoredAudio:
     """libsndfile keeps the files that it reads rightly by range, and PyAV decodes the rest."""
     _require_readable(path)
     rate, unfinished, opus_seconds = None, False, None
-    if path.suffix.lower() != ".mp3":  # libsndfile's MP3 decoder prints its complaints on opening one
+    if path.suffix.lower() != ".mp3" and (stream or 1) == 1:  # libsndfile's MP3 decoder prints its complaints
         with suppress(sf.LibsndfileError, TypeError):  # soundfile wants the rate of a .raw file as an argument
             file = SoundFile(path)
             if is_plain(file):
@@ -61,7 +72,8 @@ def _open(path: Path) -> StoredAudio:
     from bss_cli.io.decoded import DecodedAudio
     from bss_cli.io.opus import OpusAudio, is_unbroken
 
-    decoded = OpusAudio(path) if opus_seconds and is_unbroken(path, opus_seconds) else DecodedAudio(path, rate)
+    whole_opus = opus_seconds and is_unbroken(path, opus_seconds)
+    decoded = OpusAudio(path) if whole_opus else DecodedAudio(path, rate, stream)
     if unfinished and not decoded.warnings:
         decoded.warn_cut_short()
     return decoded

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bss_cli.io.layout import find_audio, is_folder, natural
+from bss_cli.io.layout import find_audio, is_folder, may_be_source, natural
 
 NOT_A_SOURCE = re.compile(r"mix(tures?|_.*)?|noise", re.IGNORECASE)  # folders beside the sources' in LibriMix and WHAM!
 SOURCE_FOLDER = re.compile(r"(s\d+)(?:_(anechoic|reverb))?", re.IGNORECASE)  # WHAMR! has each source in both forms
@@ -41,7 +41,7 @@ class Tree:
     def files(self) -> dict[Path, str]:
         """Each file that may be a source, and its path from the root without the extension."""
         found = find_audio(self.root, self.leave_out) if is_folder(self.root) else []
-        return {path: name_under(self.root, path) for path in found if path.stem.lower() != "mixture"}
+        return {path: name_under(self.root, path) for path in found if may_be_source(path)}
 
     @cached_property
     def folders(self) -> list[str]:

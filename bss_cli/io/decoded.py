@@ -13,27 +13,31 @@ from av.stream import Disposition
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.errors import InputError
+from bss_cli.io.containers import is_hole, open_container, origin, unreadable
+from bss_cli.io.sizes import lacks_bytes
 from bss_cli.io.stored import StoredAudio
+from bss_cli.wording import counted
 
 SAMPLE_TYPES = {"s16": np.int16, "s32": np.int32, "flt": np.float32, "dbl": np.float64}
 LOSSY_JITTER, JITTER = 0.1, 0.03  # seconds by which timestamps may stray from the count of samples
-MAX_GAP = 600  # seconds; a longer leap is a clock that was reset
 MAX_PADDING = 4096  # samples with which an encoder fills its last frames
 MAX_SHORTFALL = 0.5  # seconds by which a whole file may end before its stated length
-STATE_THEIR_LENGTH = ("mov", "matroska", "asf", "avi", "wav", "w64")  # FFmpeg may guess that of the others
+STATE_THEIR_LENGTH = ("mov", "matroska")  # FFmpeg may guess that of the others
+STATE_THEIR_SIZE = ("asf", "avi", "wav", "w64")
 TAGS = (b"ID3", b"TAG", b"APETAGEX")  # these lie between MP3s that were joined
 
 
 class DecodedAudio(StoredAudio):
-    """The first audio stream, at `rate` or else its own. Silence stands in for lost parts, so all stays in time."""
+    """One audio stream, at `rate` or else its own. Silence stands in for lost parts, so all stays in time."""
 
-    def __init__(self, path: Path, rate: int | None = None) -> None:
+    def __init__(self, path: Path, rate: int | None = None, number: int | None = None) -> None:
         super().__init__(path)
         self.samples, self._last_frame, self._rate = 0, 0, rate
         self._lost: list[float] = []  # the times at which audio is missing
+        self._cut_short = False
         self._reached = 0.0  # the latest time in any stream
         with open_container(path) as container:
-            stream = self._choose_stream(container)
+            stream = self._choose_stream(container, number)
             try:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 try:
@@ -51,23 +55,26 @@ class DecodedAudio(StoredAudio):
                 "listen there, or look for a better copy"
             )
 
-    def _choose_stream(self, container: InputContainer) -> AudioStream:
-        streams = container.streams.audio
-        stream = next((stream for stream in streams if stream.codec_context), None)
-        if stream is None:
-            raise _unreadable(self.path, "its codec is unknown" if streams else "it has no audio stream")
-        if len(streams) > 1:
-            self.notes.append(
-                f"{self.path.name} has {len(streams)} audio streams, and stream {streams.index(stream) + 1} is used"
-            )
-        return stream
+    def _choose_stream(self, container: InputContainer, number: int | None) -> AudioStream:
+        streams = dict(enumerate(container.streams.audio, 1))
+        self.stream_count, self.decodable = len(streams), [k for k, stream in streams.items() if stream.codec_context]
+        if not self.decodable:
+            raise unreadable(self.path, "its codec is unknown" if streams else "it has no audio stream")
+        flagged = [k for k in self.decodable if Disposition.default in streams[k].disposition]
+        self.stream = number or (flagged or self.decodable)[0]
+        if self.stream not in streams:
+            raise InputError(f"{self.path}: has {counted(len(streams), 'audio stream')}, so no stream {number}")
+        if self.stream not in self.decodable:
+            raise unreadable(self.path, f"the codec of stream {number} is unknown")
+        return streams[self.stream]
 
     def _decode(self, container: InputContainer, stream: AudioStream) -> None:
         frames = self._frames(container, stream)
         if (first := next(filter(None, frames), None)) is None:
-            raise _unreadable(self.path, "none of it decodes")
+            raise unreadable(self.path, "none of it decodes")
         converter = self._take_format(first, stream)
-        self._lead = _lead(container, first)
+        start = origin(container)
+        self._lead = 0.0 if start is None else self._passed(container, _time(first) - start)
         due = _time(first) + first.samples / first.rate  # the timestamp that the next frame should have
         self._add_silence(self._lead)
         self._add(converter.resample(first))
@@ -78,7 +85,7 @@ class DecodedAudio(StoredAudio):
                 continue
             self._refuse_change(first, frame)
             gap = 0.0 if frame.pts is None else _time(frame) - due
-            if not -jitter < gap < MAX_GAP:  # as in each link of a chained Ogg, whose clock starts again
+            if gap <= -jitter or (gap > jitter and not self._passed(container, gap)):  # the clock starts again
                 due, gap = due + gap, 0.0
             if after_loss or gap > jitter:
                 self._lost.append(self.seconds)
@@ -87,9 +94,18 @@ class DecodedAudio(StoredAudio):
             self._add(converter.resample(frame))
             due, after_loss = due + frame.samples / frame.rate, False
         self._add(converter.resample(None))
-        if after_loss:
-            self.warn_cut_short()
+        self._cut_short = after_loss
         self._file.flush()
+
+    def _passed(self, container: InputContainer, leap: float) -> float:
+        """The seconds of silence that a leap in the timestamps stands for."""
+        if is_hole(container, leap):
+            return max(leap, 0.0)
+        self.warnings.append(
+            f"the clock of {self.path.name} leaps by {leap:.0f} s at {self.seconds:.2f} s, and the audio is joined "
+            "there; if that time really passed, all that follows comes that much early"
+        )
+        return 0.0
 
     def _frames(self, container: InputContainer, stream: AudioStream) -> Iterator[av.AudioFrame | None]:
         """None stands for audio that cannot be read."""
@@ -148,9 +164,10 @@ class DecodedAudio(StoredAudio):
         missing = (container.duration or 0) / av.time_base - self._reached
         if kind == "caf":  # FFmpeg cuts its duration to fit the file, but not its count of samples
             has_length, missing = True, (stream.frames - self.samples) / self.rate
-        if has_length and missing > MAX_SHORTFALL and not self.warnings:
-            if kind == "mp3":  # its decoder makes noise of the frame that was cut
-                self.samples = max(self.samples - self._last_frame, 0)
+        lacks_time = has_length and missing > MAX_SHORTFALL
+        if kind == "mp3" and lacks_time and not self._cut_short:  # its decoder makes noise of the frame that was cut
+            self.samples = max(self.samples - self._last_frame, 0)
+        if self._cut_short or lacks_time or (kind in STATE_THEIR_SIZE and lacks_bytes(self.path)):
             self.warn_cut_short()
 
     def _read(self, start: int, stop: int) -> Array:
@@ -162,26 +179,5 @@ class DecodedAudio(StoredAudio):
         return block
 
 
-def open_container(path: Path) -> InputContainer:
-    """Only ever as a local file, though a name may look like an address and a playlist may hold some."""
-    try:
-        return av.open(f"file:{path}", container_options={"protocol_whitelist": "file"}, metadata_errors="replace")
-    except av.FFmpegError as error:
-        raise _unreadable(path, "its format is unknown, or its header is damaged") from error
-
-
-def _unreadable(path: Path, cause: str) -> InputError:
-    return InputError(f"{path}: not audio that can be read ({cause})")
-
-
 def _time(frame: av.AudioFrame) -> float:
     return frame.time or 0.0
-
-
-def _lead(container: InputContainer, first: av.AudioFrame) -> float:
-    """The seconds by which a video's pictures start before its sound."""
-    for video in container.streams.video:
-        if video.start_time is not None and video.time_base and Disposition.attached_pic not in video.disposition:
-            lead = _time(first) - float(video.start_time * video.time_base)
-            return lead if 0 < lead < MAX_GAP else 0.0
-    return 0.0

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,9 +34,18 @@ def write_text(path: Path, text: str) -> None:
 
 
 def digests(path: Path) -> list[str]:
-    def digest(start: int) -> str:
+    def of_piece(start: int) -> str:
         with path.open("rb") as file:
             file.seek(start)
             return hashlib.sha256(file.read(HASHED_PIECE)).hexdigest()
 
-    return each(digest, range(0, path.stat().st_size, HASHED_PIECE))
+    return each(of_piece, range(0, path.stat().st_size, HASHED_PIECE))
+
+
+def joined(pieces: Iterable[str]) -> str:
+    """One digest for those of a file's pieces."""
+    return hashlib.sha256("".join(pieces).encode()).hexdigest()
+
+
+def digest(path: Path) -> str:
+    return joined(digests(path))

@@ -18,12 +18,13 @@ MEDIA_EXTENSIONS = frozenset(  # those of phones, cameras and calls
     | {".mov", ".mp2", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".weba", ".webm", ".wma", ".wmv", ".wv"}
 )
 MIXTURE = "mixture"  # in a data set, the name of the file that lies beside its true sources
+LINEAR_MIXTURE = "linear_mixture"  # the sum of the sources, which musdbconvert writes there too
 REPORT = "report.json"
 NOISE = "noise"  # the stem of a room's background, without its extension
 RTTM, LABELS = "turns.rttm", "turns.txt"
 PAGE = "report.html"
 HEARD = ".input.wav"  # the recording as it was separated, for the page, where it was cut or aligned first
-MARK = ".bss-results"  # lists the files that separations wrote in its folder
+MARK = ".bss-results"  # lists the files that separations wrote in its folder, with their digests
 
 
 class PassedOver(Counter[str]):
@@ -45,6 +46,10 @@ def natural(name: str) -> tuple[list[str | int], str]:
 
 def is_mixture(path: Path) -> bool:
     return path.stem.lower() == MIXTURE
+
+
+def may_be_source(path: Path) -> bool:
+    return path.stem.lower() not in (MIXTURE, LINEAR_MIXTURE)
 
 
 def _audio_among(names: Sequence[str], passed_over: PassedOver | None = None) -> list[str]:
@@ -106,7 +111,7 @@ def is_folder(path: Path | os.DirEntry[str]) -> bool:
 def source_files(folder: Path) -> list[Path]:
     """The per-source files directly in a folder, in natural order; none if it is not a folder."""
     names = _audio_among(_listing(folder)[0]) if is_folder(folder) else []
-    return [folder / name for name in names if not is_mixture(Path(name))]
+    return [folder / name for name in names if may_be_source(Path(name))]
 
 
 def sources_for(folder: Path, name: Path) -> list[Path]:

@@ -13,7 +13,8 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 
 from bss_cli.errors import InputError
-from bss_cli.io.decoded import DecodedAudio, open_container
+from bss_cli.io.containers import open_container
+from bss_cli.io.decoded import DecodedAudio
 from bss_cli.io.plain import SoundFile
 
 OPUS_RATE = 48_000  # packets count their samples at this rate
@@ -31,8 +32,8 @@ WAV_ORDER = {
 
 class OpusAudio(DecodedAudio):
     def _decode(self, container: InputContainer, stream: AudioStream) -> None:
-        self._set_sample_type(np.dtype(np.float32), stream.layout.nb_channels)
-        surround = stream.layout.channels[0].name == "FL"
+        self._set_sample_type(np.dtype(np.float32), stream.codec_context.layout.nb_channels)
+        surround = stream.codec_context.layout.channels[0].name == "FL"
         order = WAV_ORDER.get(self.channels) if surround else None
         try:
             with SoundFile(self.path) as file:
@@ -48,7 +49,9 @@ class OpusAudio(DecodedAudio):
 def is_unbroken(path: Path, seconds: float) -> bool:
     """Whether the packets add up to `seconds`. libsndfile would stop after a chain's first link, and close up holes."""
     with open_container(path) as container:
-        stream = container.streams.audio[0]
+        stream, *others = container.streams.audio
+        if others:
+            return False
         try:
             samples = sum(packet.duration or 0 for packet in container.demux(stream)) - stream.codec_context.delay
         except av.FFmpegError:

@@ -1,6 +1,5 @@
 """Plain audio files, which libsndfile reads by range: PCM and floats in WAV, AIFF and their kin, and FLAC."""
 
-import math
 import os
 import re
 import struct
@@ -12,6 +11,7 @@ import soundfile as sf
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.errors import InputError
+from bss_cli.io.sizes import is_overstated
 from bss_cli.io.stored import StoredAudio
 
 BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32, "ALAW": 12, "ULAW": 13}  # finest step
@@ -124,8 +124,5 @@ def _is_audio(after: bytes) -> bool:
 
 
 def _is_cut_short(file: SoundFile) -> bool:
-    if not (sizes := OVERSTATED.search(file.extra_info)):
-        return False
-    stated, found = map(int, sizes.groups())
-    unknown = stated > 2**30 and abs(math.remainder(stated, 2**31)) <= 2**24  # a pipe states about 2 or 4 GiB
-    return stated - found > 64 and not unknown  # some writers count the header twice
+    sizes = OVERSTATED.search(file.extra_info)
+    return bool(sizes and is_overstated(int(sizes[1]), int(sizes[2])))

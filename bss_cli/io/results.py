@@ -1,7 +1,8 @@
 """A folder of stems: whose it is, whether it is complete, and how new results replace old ones.
 
-Only files that the mark or an earlier report names are ever replaced or removed. The report is the first old
-file to go and the last new one to arrive, so a folder that has one is complete.
+Only files that the mark or an earlier report names are ever replaced or removed, and one that the user has changed
+only on request. The report is the first old file to go and the last new one to arrive, so a folder that has one is
+complete.
 """
 
 import json
@@ -11,8 +12,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bss_cli.errors import BssError, InputError, UsageError
-from bss_cli.io.files import write_text
+from bss_cli.errors import BssError, InputError, KeptError, UsageError
+from bss_cli.io.edits import as_written, changed_among, entry, read_mark, write_mark
 from bss_cli.io.layout import LABELS, MARK, REPORT, RTTM, source_files
 from bss_cli.io.locks import LOCK, locked
 from bss_cli.io.staging import move_in, stage_in
@@ -47,21 +48,15 @@ def result_files(report: Report) -> list[str]:
 
 
 def is_complete(folder: Path, report: Report) -> bool:
-    """Whether each stem is still there, at the size that it was written, with any noise stem and turns."""
-    try:
-        present = all((folder / name).exists() for name in result_files(report))
-        return present and all(
-            (folder / output["file"]).stat().st_size == output.get("bytes") for output in report["outputs"]
-        )
-    except OSError:
-        return False
+    """Whether each stem is still there, with any noise stem and turns."""
+    return all(os.path.exists(folder / name) for name in result_files(report))  # noqa: PTH110, which never raises
 
 
 def own_files(folder: Path) -> set[str]:
     """The names in a folder that earlier runs wrote. Refuses a folder of someone else's stems."""
     try:
         present = {path.name for path in folder.iterdir()}
-        owned = set((folder / MARK).read_text("utf-8", "replace").splitlines()) if MARK in present else None
+        owned = {name for name, _ in read_mark(folder)} if MARK in present else None
     except FileNotFoundError:
         return set()
     except OSError as error:
@@ -78,6 +73,20 @@ def refuse_foreign(folder: Path, names: Collection[str]) -> None:
         raise UsageError(f"{folder / min(names)} was not written by a separation, so it stays; choose another --output")
 
 
+def changed_files(folder: Path) -> list[str]:
+    """The names of the files that earlier runs wrote, and that have been changed since."""
+    names = own_files(folder)
+    return changed_among(folder, names, as_written(folder, names, read_report(folder)))
+
+
+def refuse_changed(folder: Path, names: Collection[str]) -> None:
+    if names:
+        raise KeptError(
+            f"{folder} stays as it is, since redoing it would lose the changes to {', '.join(names)}; "
+            "choose another --output, or replace it with --overwrite"
+        )
+
+
 @contextmanager
 def claimed(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
     """Have a folder of results alone, after waiting for any other run that has it."""
@@ -88,23 +97,29 @@ def claimed(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
 
 
 @contextmanager
-def staged(folder: Path, kept: Collection[str] = ()) -> Iterator[Path]:
-    """A hidden folder in a claimed one. Once the block ends well, its files replace all earlier results but `kept`."""
+def staged(folder: Path, kept: Collection[str] = (), overwrite: bool = False) -> Iterator[Path]:
+    """A hidden folder in a claimed one. Once the block ends well, its files replace all earlier results but `kept`.
+
+    Only with `overwrite` do they replace files that the user has changed, even while the block ran.
+    """
     earlier = own_files(folder)
     try:
         with _writing_in(folder), stage_in(folder) as stage:
-            _mark(folder, earlier)
+            old = as_written(folder, earlier, read_report(folder))
+            write_mark(folder, old)
             yield stage
             names = sorted((path.name for path in stage.iterdir()), key=lambda name: name == REPORT)
             refuse_foreign(folder, [name for name in names if name not in earlier and os.path.lexists(folder / name)])
-            _mark(folder, {*earlier, *names})
             outdated = sorted(earlier.difference(kept), key=lambda name: name != REPORT)
+            if not overwrite:
+                refuse_changed(folder, changed_among(folder, {*outdated, *names}, old))
+            new = {entry(stage / name) for name in names}
+            write_mark(folder, old | new)
             move_in({folder / name: stage / name for name in names}, [folder / name for name in outdated])
+            write_mark(folder, new | {(name, stated) for name, stated in old if name in kept and name not in names})
     finally:
         with suppress(OSError, BssError):
-            if left := own_files(folder):
-                _mark(folder, left)
-            else:
+            if not own_files(folder):
                 (folder / MARK).unlink(missing_ok=True)
 
 
@@ -115,7 +130,3 @@ def _writing_in(folder: Path) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"cannot write in {folder}: {cause}; once that is mended, --resume finishes") from error
-
-
-def _mark(folder: Path, names: Collection[str]) -> None:
-    write_text(folder / MARK, "".join(f"{name}\n" for name in sorted(names)))

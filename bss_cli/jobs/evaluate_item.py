@@ -33,6 +33,7 @@ def score_stems(
     channels: Sequence[int | None],
     mixture: Sequence[Path],
     options: ScoreOptions,
+    allow_fewer: bool = False,
 ) -> Item:
     """Score a separation's stems against what `references_for` found, each on the channel that it stands for."""
     check_counts(len(references), len(stems))
@@ -41,4 +42,4 @@ def score_stems(
         opened = zip(open_tracks([SourceFile.named(path) for path in stems], stack), channels, strict=True)
         found = [replace(track, origin=track.label, channel=channel) for track, channel in opened]
         settings = CompareOptions(metric=options.metric, taps=options.taps)
-        return compare(name, true, found, open_mixture(mixture, stack), settings)
+        return compare(name, true, found, open_mixture(mixture, stack), settings, allow_fewer=allow_fewer)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from bss_cli.core.signal.section import section
@@ -23,20 +24,22 @@ class Extras:
     read: Opened
     references: Sequence[SourceFile]
 
-    def add_to(self, report: Report) -> Report:
+    def add_to(self, report: Report) -> tuple[Report, Report, str | None]:
+        """The new report, the scores if there are any, and why any are lacking. The page is written either way."""
         own = own_files(self.folder)
         paged = self.files.html or PAGE in own  # a page that is there must show the new scores too
         lacks_page = paged and PAGE not in own
         if not (self.references or lacks_page):
-            return report
+            return report, {}, None
         stems, earlier = [self.folder / output["file"] for output in report["outputs"]], report
         from tempfile import TemporaryDirectory
 
         with TemporaryDirectory() as folder:
             scratch = Path(folder)
             mixture = self._mixture(scratch, own, paged)
-            if self.references:
-                report = report | {"scores": self._scores(report, stems, mixture, scratch)}
+            scores, error = self._scores(report, stems, mixture, scratch) if self.references else ({}, None)
+        if scores:
+            report = report | {"scores": scores}
         if report != earlier or lacks_page:
             with staged(self.folder, kept=own_files(self.folder)) as stage:
                 save_report(stage, report)
@@ -45,7 +48,7 @@ class Extras:
 
                     page = separation_html(report, mixture, stems, self.folder)
                     (stage / PAGE).write_bytes(page.encode(errors="backslashreplace"))
-        return report
+        return report, scores, error
 
     def _mixture(self, scratch: Path, own: Collection[str], paged: bool) -> Sequence[Path]:
         """Files that hold the recording as it was separated. A page links to them, so it needs them to last."""
@@ -58,16 +61,24 @@ class Extras:
                 write_copy(stage / HEARD, self.read.recording)
         return [self.folder / HEARD]
 
-    def _scores(self, report: Report, stems: Sequence[Path], mixture: Sequence[Path], scratch: Path) -> Report:
+    def _scores(
+        self, report: Report, stems: Sequence[Path], mixture: Sequence[Path], scratch: Path
+    ) -> tuple[Report, str | None]:
+        from bss_cli.core.scoring.checks import MissingError
         from bss_cli.io.reports.as_json import scores_json
         from bss_cli.jobs.evaluate_item import score_stems
 
         channels = [output["channel"] for output in report["outputs"]]
         try:
             references = [self._cut(file, scratch / f"{k}.wav") for k, file in enumerate(self.references)]
-            return scores_json(score_stems(self.name.as_posix(), references, stems, channels, mixture, self.files))
+            score = partial(score_stems, self.name.as_posix(), references, stems, channels, mixture, self.files)
+            try:
+                return scores_json(score()), None
+            except MissingError as error:
+                item = score(allow_fewer=True)
+                return scores_json(item), f"separated, but no stem is left for {', '.join(item.missing)}: {error}"
         except InputError as error:
-            raise InputError(f"separated, but not scored: {error}") from error
+            return {}, f"separated, but not scored: {error}"
 
     def _cut(self, reference: SourceFile, path: Path) -> SourceFile:
         """The part of a reference that was separated, unless it has been cut to that already."""

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 
 from bss_cli.io.files import digests
-from bss_cli.jobs.inputs import Inputs
+from bss_cli.jobs.inputs import Inputs, Opened
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
 from bss_cli.options.stem_names import AFTER_TRACKS
@@ -13,10 +13,16 @@ from bss_cli.options.stem_names import AFTER_TRACKS
 # Any other option counts only away from its default, so that a new one does not outdate every earlier result.
 ALWAYS_IN_FINGERPRINT = ("method", "sources", "stems", "channel", "seed")
 
+Contents = dict[str, list[list[str]]]  # for each kind of input, the digests of each file
 
-def fingerprint(inputs: Inputs, request: Request, files: FileOptions, *, moved: bool, misread_before: bool) -> str:
+
+def contents_of(inputs: Inputs) -> Contents:
+    return {role: [digests(path) for path in paths] for role, paths in vars(inputs).items()}
+
+
+def fingerprint(contents: Contents, request: Request, files: FileOptions, read: Opened) -> str:
     """The same for two runs that give the same stems. It goes by content, so files may be moved, copied or touched."""
-    contents = {role: [digests(path) for path in paths] for role, paths in vars(inputs).items()}
+    streams = [file.stream for file in read.files]
     declared = request.options.declared()
     options = {
         name: value
@@ -27,9 +33,9 @@ def fingerprint(inputs: Inputs, request: Request, files: FileOptions, *, moved: 
         "start": files.start,
         "duration": files.duration,
         "names": files.names,
-        "track_names": files.names == AFTER_TRACKS and [track.stem for track in inputs.tracks],
-        "moved": moved,
-        "misread_before": misread_before,
+        "track_names": files.names == AFTER_TRACKS and [file.path.stem for file in read.files],
+        "moved": read.moved,
+        "streams": max(streams) > 1 and streams,
     }
     options |= {name: value for name, value in given.items() if value}
     decisive = [contents, request.command, options, dict(request.tuning), files.format]

@@ -16,6 +16,7 @@ from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile, ClosedFile, read_filters
 from bss_cli.io.layout import sources_for
 from bss_cli.jobs.plan import Job, audio_in
+from bss_cli.jobs.streams import open_streams
 from bss_cli.options.limits import MAX_CHANNELS, over_limit
 from bss_cli.options.separate_files import FileOptions
 
@@ -37,9 +38,9 @@ class Opened:
     recording: Recording
     known: Known | None
     tracks: Sequence[Path]  # the file of each channel
-    alignments: Sequence[Alignment]  # one per file, or none if no aligning was tried
+    files: Sequence[AudioFile]  # one per track; a file comes once for each of its streams that is used
+    alignments: Sequence[Alignment]  # one per track, or none if no aligning was tried
     moved: bool  # whether aligning moved any track
-    misread_before: bool  # whether it is of a kind that 0.1.1 could read wrongly, as float W64 and surround Ogg are
     altered: bool  # whether the recording is other than those files' channels side by side
     time_reference: int | None  # BWF: the first sample's place, in samples since midnight
     notes: list[str]
@@ -58,30 +59,31 @@ def find_inputs(job: Job, files: FileOptions) -> Inputs:
 @contextmanager
 def opened(inputs: Inputs, options: FileOptions, progress: Progress = no_progress) -> Iterator[Opened]:
     with ExitStack() as stack:
-        files = _open_together(inputs.tracks, stack)
-        notes = [note for file in files for note in file.notes]
-        warnings = [warning for file in files for warning in file.warnings]
+        _check_count(inputs.tracks)
+        files = open_streams(inputs.tracks, options, stack, notes := list[str]())
+        warnings = list(dict.fromkeys(warning for file in files for warning in file.warnings))
         tracks, aligned = list[Recording](files), Aligned(files[0], 0.0, ())
         if len(files) > 1:
             tracks = [_as_track(file, notes) for file in files]
             aligned = _aligned(tracks, options.sync, progress)
         moved = any(each.offset_seconds or each.ppm or each.gaps for each in aligned.alignments)
         if aligned.alignments:
-            notes.append(f"{files[0].path.name} sets the clock")
-            lines = [each.describe(file.path.name) for file, each in zip(files, aligned.alignments, strict=True)]
+            notes.append(f"{files[0].label} sets the clock")
+            lines = [each.describe(file.label) for file, each in zip(files, aligned.alignments, strict=True)]
             notes += lines if aligned.alignments[0].gaps else lines[1:]
         if not moved:
             notes += _padding_notes(files, aligned.recording)
         recording = section(aligned.recording, options.start, options.duration)
         resampled = len({file.rate for file in files}) > 1
+        of_streams = any(file.stream_count > 1 for file in files)
         yield Opened(
             recording,
             _known(inputs, options, recording.rate, stack, warnings) if inputs.filters else None,
             [file.path for file, track in zip(files, tracks, strict=True) for _ in range(track.channels)],
+            files,
             aligned.alignments,
             moved,
-            any(file.decoded and (file.channels > 2 or not file.lossy) for file in files),
-            moved or resampled or tracks != files or recording is not aligned.recording,
+            moved or resampled or of_streams or tracks != files or recording is not aligned.recording,
             _time_reference(files[0], (options.start or 0) - aligned.lead_seconds, recording.rate),
             notes,
             warnings,
@@ -97,7 +99,7 @@ def _aligned(tracks: Sequence[Recording], sync: bool, progress: Progress) -> Ali
 def _padding_notes(files: Sequence[AudioFile], whole: Recording) -> list[str]:
     missing = [whole.samples - ceil_div(file.samples * whole.rate, file.rate) for file in files]
     return [
-        f"{file.path.name} lasts {file.seconds:.2f} s, so it is padded at the end by {samples} samples"
+        f"{file.label} lasts {file.seconds:.2f} s, so it is padded at the end by {samples} samples"
         for file, samples in zip(files, missing, strict=True)
         if samples > 0
     ]
@@ -106,7 +108,7 @@ def _padding_notes(files: Sequence[AudioFile], whole: Recording) -> list[str]:
 def _as_track(file: AudioFile, notes: list[str]) -> Recording:
     track = without_copies(file)
     if track is not file:
-        notes.append(f"the channels of {file.path.name} hold one signal, so it counts as one track")
+        notes.append(f"the channels of {file.label} hold one signal, so it counts as one track")
     return track
 
 
@@ -132,9 +134,13 @@ def _known(inputs: Inputs, options: FileOptions, rate: int, stack: ExitStack, wa
     return Known(filters, true_sources, [ClosedFile(path) for path in inputs.training])
 
 
-def _open_together(paths: Sequence[Path], stack: ExitStack) -> list[AudioFile]:
+def _check_count(paths: Sequence[Path]) -> None:
     if len(paths) > MAX_CHANNELS:
         raise InputError(over_limit(f"{len(paths)} files in one recording", f"{MAX_CHANNELS} channels"))
+
+
+def _open_together(paths: Sequence[Path], stack: ExitStack) -> list[AudioFile]:
+    _check_count(paths)
     files = [stack.enter_context(AudioFile(path)) for path in paths]
     for file in files:
         if file.samples == 0:

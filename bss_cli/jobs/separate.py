@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from bss_cli.core.pipeline.run import fit_separation
@@ -10,20 +11,21 @@ from bss_cli.core.pipeline.separation import Separation, Summary
 from bss_cli.core.pipeline.survey.channels import chosen_channels
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.recording import Recording
-from bss_cli.errors import InputError, UsageError, naming_flags
+from bss_cli.errors import InputError, naming_flags
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.files import write_text
 from bss_cli.io.layout import LABELS, NOISE, RTTM
 from bss_cli.io.matching import references_for
-from bss_cli.io.results import Report, claimed, is_complete, read_report, save_report, staged
+from bss_cli.io.results import Report, changed_files, claimed, save_report, staged
 from bss_cli.io.staging import sweep
 from bss_cli.io.stems import write_stems
 from bss_cli.io.turns import audacity_text, rttm_text
 from bss_cli.jobs.extras import Extras
-from bss_cli.jobs.fingerprint import fingerprint
+from bss_cli.jobs.fingerprint import contents_of, fingerprint
 from bss_cli.jobs.inputs import Opened, find_inputs, opened
 from bss_cli.jobs.naming import name_stems
 from bss_cli.jobs.plan import Job
+from bss_cli.jobs.resume import Origin, standing_report
 from bss_cli.options.limits import MAX_FLAC_CHANNELS, over_limit
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
@@ -41,6 +43,8 @@ class Outcome:
     skipped: bool  # an earlier run's stems were kept
     told: list[str]  # what there is to tell the user
     warnings: list[str]
+    scores: Report  # of this run, or else empty
+    error: str | None  # why the stems could not be scored, or only some of the references
 
 
 @dataclass(frozen=True)
@@ -62,28 +66,31 @@ class Separator:
             with opened(inputs, files, part_of(progress, 0, ALIGNED)) as read:
                 tell(_described(read.recording))
                 self._check(read.recording)
-                identity = fingerprint(
-                    inputs, self.request, files, moved=read.moved, misread_before=read.misread_before
-                )
-                if report := (kept := self._still_good(folder, identity, read.recording)):
+                contents = contents_of(inputs)
+                identity = fingerprint(contents, self.request, files, read)
+                origin = Origin.of(inputs.tracks[0], contents, read.files[0].time_reference, folder)
+                is_own = partial(origin.is_in, folder=folder, base=job.base)
+                if report := (kept := standing_report(folder, files, identity, read.recording, is_own)):
                     sweep(folder)
                     tell("already separated, so it is skipped")
+                    if changed := ", ".join(changed_files(folder)):
+                        tell(f"the changes to {changed} in {folder} are kept; --overwrite would undo them")
                 else:
                     separation = fit_separation(read.recording, self.request, read.known, progress)
                     tell(_choice(separation))
-                    with staged(folder) as stage:
+                    with staged(folder, overwrite=files.overwrite) as stage:
                         summary, stems, gain = self._write(job, separation, read, stage, progress)
                         report = _report(job, read, summary, stems)
                         report |= {"start": files.start or 0, "encoding": files.format, "gain": gain}
-                        report |= {"fingerprint": identity, "seconds": round(time.perf_counter() - started, 3)}
+                        report |= {"fingerprint": identity, "origin": asdict(origin)}
+                        report |= {"seconds": round(time.perf_counter() - started, 3)}
                         save_report(stage, report)
                     for note in report["notes"]:
                         tell(note)
-                report = Extras(job.name, folder, files, read, references).add_to(report)
+                report, scores, error = Extras(job.name, folder, files, read, references).add_to(report)
         # Scoring reads the recording too, and would warn of the same damage again.
-        scored = report["scores"]["warnings"] if references else []
-        others = [warning for warning in scored if not warning.endswith(tuple(read.warnings))]
-        return Outcome(report, kept is not None, told, report.get("warnings", []) + others)
+        others = [warning for warning in scores.get("warnings", []) if not warning.endswith(tuple(read.warnings))]
+        return Outcome(report, kept is not None, told, report.get("warnings", []) + others, scores, error)
 
     def _stem_channels(self, recording: Recording) -> int:
         return recording.channels if self.request.options.stems == "images" else 1
@@ -92,18 +99,6 @@ class Separator:
         chosen_channels(recording, self.request.options.channels)
         if self.files.format == "flac" and (channels := self._stem_channels(recording)) > MAX_FLAC_CHANNELS:
             raise InputError(over_limit(f"{channels} channels", f"{MAX_FLAC_CHANNELS} in FLAC", "use --format pcm24"))
-
-    def _still_good(self, folder: Path, identity: str, recording: Recording) -> Report | None:
-        """The report of earlier results that can stand. Hours may have passed since the plan, so look again."""
-        if self.files.overwrite or not (report := read_report(folder)):
-            return None
-        # An earlier version may have read only part of the same file.
-        same_audio = (report.get("channels"), report.get("samples")) == (recording.channels, recording.samples)
-        if report.get("fingerprint") == identity and same_audio and is_complete(folder, report):
-            return report
-        if not self.files.resume:
-            raise UsageError(f"another run has written to {folder} since this one began; --overwrite replaces that")
-        return None
 
     def _write(
         self, job: Job, separation: Separation, read: Opened, stage: Path, progress: Progress
@@ -149,7 +144,11 @@ def _choice(separation: Separation) -> str:
 
 def _report(job: Job, read: Opened, summary: Summary, stems: Sequence[Path]) -> Report:
     recording, sources, noise = read.recording, stems[: len(summary.channels)], stems[len(summary.channels) :]
-    alignment = [{"file": str(path), **asdict(each)} for path, each in zip(job.inputs, read.alignments, strict=False)]
+    given = {job.base / path: str(path) for path in job.inputs}
+    alignment = [
+        {"file": given[file.path], **({"stream": file.stream} if file.stream_count > 1 else {}), **asdict(each)}
+        for file, each in zip(read.files, read.alignments, strict=False)
+    ]
     return {
         "format": REPORT_FORMAT,
         "version": __version__,

@@ -21,6 +21,13 @@ class FileOptions(ScoreOptions):
     inputs: tuple[Path, ...] = option((), "Audio files, or folders to search at any depth.", positional=True)
     output: Path = option(Path("separated"), "Where each input gets a folder of stems.", short="-o", metavar="DIR")
     tracks: bool = option(False, "The input files are the channels of one recording, named after the first.")
+    streams: tuple[int, ...] | None = option(
+        None,
+        "Use these audio streams of a file as tracks, from 1. Default: its default stream, or all if that is mono.",
+        metavar="K,...",
+        low=1,
+        high=1024,
+    )
     sync: bool = option(True, "With --tracks, take the tracks as aligned, and do not look for offsets or drift.")
     start: float | None = option(
         None, "Separate from this time on, in seconds or as 1:02:03.5.", metavar="TIME", parse=seconds
@@ -95,8 +102,10 @@ def check_options(command: Command, values: Mapping[str, Any]) -> tuple[FileOpti
         raise OptionError("resume", "keeps complete results and --overwrite replaces them; choose one")
     if files.tracks and len(files.inputs) > MAX_CHANNELS:
         raise OptionError("tracks", over_limit(f"{len(files.inputs)} tracks", f"{MAX_CHANNELS} channels"))
-    if files.names == AFTER_TRACKS and not files.tracks:
+    if files.names == AFTER_TRACKS and not (files.tracks or files.streams):
         raise OptionError("names", "naming the stems after their tracks needs --tracks")
+    if files.streams and len(set(files.streams)) < len(files.streams):
+        raise OptionError("streams", "name each stream only once")
     if files.duration is not None and files.duration < MIN_SECONDS:
         raise OptionError("duration", f"{files.duration:g} s is too short; separating needs {MIN_SECONDS} s")
     for name in ScoreOptions.declared():

@@ -136,3 +136,20 @@ def test_too_little_speech_has_no_stoi(silence):
 def test_stoi_names_its_extra_before_any_work(bss, monkeypatch):
     monkeypatch.setattr(intelligibility, "find_spec", lambda package: None)
     assert "[speech]" in bss("evaluate", "refs", "ests", "--stoi", code=2).stderr
+
+
+def test_musdb_as_musdbconvert_writes_it(bss):
+    sums = {"accompaniment": TWO_TRUE[1], "mixture": TRUE.sum(0), "linear_mixture": TRUE.sum(0)}
+    save_sources("test/song", [*TRUE, *sums.values()], [*STEMS, *sums])
+    save_sources("out/song", FOUND, STEMS)
+    assert list(scores(report_of(bss, "test", "out", "--mixtures", "test", "--min-sdr", 10))) == STEMS
+
+
+def test_estoi_of_an_estimate_with_digital_silence_is_the_same_in_every_run():
+    true = voices(2, 2)
+    gated = true * (np.arange(true.shape[1]) < RATE)
+    before = np.random.get_state()[1].copy()  # noqa: NPY002
+    first = evaluate(true, gated, rate=RATE, stoi=True, taps=16).estoi
+    np.testing.assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
+    np.random.random()  # noqa: NPY002
+    np.testing.assert_array_equal(evaluate(true, gated, rate=RATE, stoi=True, taps=16).estoi, first)

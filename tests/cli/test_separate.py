@@ -40,7 +40,7 @@ def test_the_report_says_what_ran(bss):
 
 def test_a_stored_report_is_still_read(bss):
     """The stored folder never changes: every later release must know it as its own."""
-    folder = Path(shutil.copytree(STORED, "separated/a"))
+    folder = Path(shutil.copytree(STORED, "separated/matrix"))
     stored = read_report(folder)
     for output in stored["outputs"]:
         (folder / output["file"]).write_bytes(bytes(output["bytes"]))
@@ -49,7 +49,8 @@ def test_a_stored_report_is_still_read(bss):
     assert [source.estimate for source in item_from_json(stored["scores"]).sources] == [
         source["estimate"] for source in stored["scores"]["sources"]
     ]
-    bss("separate-sos", save("a.wav"), "--resume")
+    (folder / "report.json").touch()  # a run writes it last
+    bss("separate-sos", save(stored["input"]), "--resume")
     assert not (folder / "source_3.wav").exists()
     fresh = report(folder)
     assert all(type(fresh[key]) is type(stored[key]) for key in stored.keys() - {"scores"})

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bss_cli.io.reports.page.timeline import speakers
 from tests.recordings import contents, report, save, save_sources
 from tests.voices import voices
 
@@ -62,3 +63,28 @@ def test_someone_elses_page_stays(bss, name):
     Path("separated", name).write_text("mine")
     assert "was not written by a separation" in bss("separate-sos", "in", "--html", "--overwrite", code=2).stderr
     assert contents("separated") == {name: b"mine"}
+
+
+def test_too_few_stems_are_scored_and_keep_their_page_and_their_warning(bss):
+    save_sources("three", voices(3, 1.5))
+    run = bss("separate-sos", "in/a.wav", "--references", "three", "--html", "--names", "x,y,z", code=1)
+    scores = report("separated/a")["scores"]
+    assert ([source["sdr"] > 30 for source in scores["sources"]], scores["missing"]) == ([True, True], ["source_3"])
+    assert "missing: source_3" in run.stdout and "no stem is left for source_3" in run.stderr
+    assert "no stem is called z" in run.stderr
+    assert "no stem is called z" in Path("separated/a/report.html").read_text("utf-8")
+
+
+def test_a_batch_that_cannot_be_scored_keeps_its_pages(bss):
+    save_sources("references/b", voices(2, 1))
+    run = bss("separate-sos", "in", "--references", "references", "--html", code=1)
+    assert "1 done, 0 skipped, 1 failed" in run.stderr
+    assert Path("separated/b/report.html").exists()
+
+
+def test_names_that_differ_by_a_space_are_two_speakers_on_the_page(bss):
+    audio = voices(2, 4)
+    audio[0, 16_000:] = audio[1, :24_000] = 0
+    bss("separate", save("c.wav", [[1, 0.1], [0.1, 1]] @ audio), "--method", "bleed", "--names", "a b,a_b", "--html")
+    first, second = speakers(report("separated/c"), Path("separated/c"), 0)
+    assert 0 < first.seconds < 1.5 < second.seconds < 3

@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile as sf
 
 from bss_cli.io.audio import AudioFile, AudioWriter
-from bss_cli.io.results import save_report
-from bss_cli.jobs.fingerprint import fingerprint
+from bss_cli.jobs.fingerprint import contents_of, fingerprint
 from bss_cli.jobs.inputs import Inputs
 from bss_cli.options.declare import seconds
 from bss_cli.options.methods import SOS
@@ -126,7 +126,8 @@ def test_new_options_at_their_defaults_keep_the_fingerprint_of_format_1(tmp_path
     (tmp_path / "a.wav").write_bytes(b"audio")
     files, request = check_options(SOS, {"inputs": ["a.wav"], "start": 0})
     inputs = Inputs([tmp_path / "a.wav"], [], [], [])
-    assert fingerprint(inputs, request, files, moved=False, misread_before=False)[:16] == "fe3b362c7cf9b1d1"
+    read = SimpleNamespace(moved=False, files=[SimpleNamespace(stream=1)])
+    assert fingerprint(contents_of(inputs), request, files, read)[:16] == "fe3b362c7cf9b1d1"
 
 
 def test_the_closing_count_tells_of_damage_and_of_files_passed_over(bss):
@@ -157,18 +158,6 @@ def test_references_in_the_layouts_of_data_sets(bss, pattern):
 
 def test_separate_sos_offers_no_dry_stems(bss):
     assert "mic|images " in bss("separate-sos", "-h").stdout
-
-
-@pytest.mark.parametrize(
-    ("name", "subtype", "channels", "skipped"),
-    [("a.w64", "PCM_32", 2, False), ("a.ogg", "VORBIS", 3, False), ("a.ogg", "VORBIS", 2, True)],
-)
-def test_resume_redoes_what_the_first_release_may_have_misread(bss, name, subtype, channels, skipped):
-    bss("separate-sos", save(name, 0.3 * mixture(channels), subtype=subtype), *MATRIX)
-    files, request = check_options(SOS, {"inputs": [name], "sources": 2, "method": "jacobi"})
-    earlier = fingerprint(Inputs([Path(name)], [], [], []), request, files, moved=False, misread_before=False)
-    save_report(Path("separated/a"), report("separated/a") | {"fingerprint": earlier})
-    assert ("skipped" in bss("separate-sos", name, *MATRIX, "--resume").stderr) == skipped
 
 
 def test_images_of_chosen_tracks_are_named_after_those_tracks(bss):

@@ -116,11 +116,10 @@ def test_resume_sees_other_filters(bss):
         assert skips(bss, *words, command="separate-underdetermined")
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 1000)])
-def test_resume_redoes_a_lost_or_cut_stem(bss, damage):
+def test_resume_redoes_a_lost_stem(bss):
     bss("separate-sos", save("a.wav"))
     before = contents("separated", "*.wav")
-    damage(Path("separated/a/source_2.wav"))
+    Path("separated/a/source_2.wav").unlink()
     assert not skips(bss, "a.wav")
     assert contents("separated", "*.wav") == before
 

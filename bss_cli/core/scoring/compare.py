@@ -21,10 +21,14 @@ def compare(
     options: CompareOptions,
     progress: Progress = no_progress,
     trust_numbers: bool = False,
+    allow_fewer: bool = False,
 ) -> Item:
-    """With `trust_numbers`, a name such as `s1` pairs with its namesake as any other name does."""
+    """With `trust_numbers`, a name such as `s1` pairs with its namesake as any other name does.
+
+    With `allow_fewer`, numbered references that get no estimate are listed as missing, as named ones always are.
+    """
     check_counts(len(references), len(estimates))
-    if not estimates or (all(numbered([track.name for track in references])) and not trust_numbers):
+    if not estimates or (all(numbered([track.name for track in references])) and not (trust_numbers or allow_fewer)):
         check_enough(len(references), len(estimates))
     others = [*estimates, mixture] if mixture else estimates
     tracks, samples = [*references, *others], common_length(references, others, options.trim)

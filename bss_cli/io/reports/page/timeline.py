@@ -7,8 +7,9 @@ from typing import Any
 
 from bss_cli.core.pipeline.align.alignment import Alignment, Gap
 from bss_cli.errors import InputError
+from bss_cli.io.audio import stream_label
 from bss_cli.io.reports.tables import Table
-from bss_cli.io.turns import rttm_field
+from bss_cli.io.turns import rttm_speakers
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,14 @@ def speakers(report: Mapping[str, Any], folder: Path, origin: float) -> list[Spe
         return []
     turns, length = _read_turns(folder / report["turns"]), report["samples"] / report["sample_rate"]
 
-    def speaker(file: str) -> Speaker:
-        own = turns.get(rttm_field(Path(file).stem), [])
+    def speaker(file: str, field: str) -> Speaker:
+        own = turns.get(field, [])
         seconds = sum(duration for _, duration in own)
         bars = (f"M{origin + start:.2f} 0h{duration:.2f}v1h{-duration:.2f}z" for start, duration in own)
         return Speaker(Path(file).stem, file, seconds, seconds / length, "".join(bars))
 
-    return [speaker(output["file"]) for output in report["outputs"]]
+    files = [output["file"] for output in report["outputs"]]
+    return list(map(speaker, files, rttm_speakers([Path(file).stem for file in files])))
 
 
 def _read_turns(path: Path) -> dict[str, list[tuple[float, float]]]:
@@ -52,7 +54,8 @@ def alignment_table(tracks: Sequence[Mapping[str, Any]]) -> Table:
     """A row for each track, and a remark on each that has dropouts, is inverted or could not be placed."""
     rows, remarks = [], []
     for track in tracks:
-        name, gaps = Path(track["file"]).name, tuple(Gap(gap["at_seconds"], gap["seconds"]) for gap in track["gaps"])
+        name = stream_label(Path(track["file"]), track.get("stream"))
+        gaps = tuple(Gap(gap["at_seconds"], gap["seconds"]) for gap in track["gaps"])
         found = Alignment(
             track["offset_seconds"], track["ppm"], gaps, track.get("matched", True), track.get("inverted", False)
         )
