@@ -1,57 +1,106 @@
-"""A close mic on each talker, with everyone audible on every track. Stem k is talker k on mic k.
+"""A close mic on each talker, with everyone audible on every track. Stem k is track k, cleaned.
 
 A long linear filter cancels nearly all of the bleed while the talkers keep still, and a gate turns down what is left.
 That gives each talker alone, so a second pass can subtract the others from the untouched track: it leaves a lone
-talker as recorded, and follows talkers who shift in their seats.
+talker as recorded, and follows talkers who shift in their seats. Feeds are cancelled before all that, and
+are themselves left as they are.
 """
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, power
+from bss_cli.core.kernels.arrays import Array, ceil_div, power, spans
 from bss_cli.core.kernels.chunks import transformed
 from bss_cli.core.models.crosstalk.balance import track_balance
-from bss_cli.core.models.crosstalk.canceller import Canceller
+from bss_cli.core.models.crosstalk.canceller import Canceller, without_feeds
 from bss_cli.core.models.crosstalk.demixing import (
+    FILTER_HZ,
+    HARMONIC_HZ,
     band_variance,
     iss_sweep,
     loudest_track,
     project_back,
+    regressed,
     shrunk,
 )
+from bss_cli.core.models.crosstalk.feeds import Delayed, EchoCanceller, leak_lag, pieces_played
 from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.models.crosstalk.layout import Layout
 from bss_cli.core.models.crosstalk.safeguard import trusted_share
 from bss_cli.core.models.interface import Fit, Model, Problem, Render, Stem, has_settled
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.signal.decimation import Decimated
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.excerpt import Excerpt, Passages, Span
+from bss_cli.core.signal.recording import Recording, Window
 from bss_cli.core.signal.stft import Stft
 from bss_cli.options.methods import BleedOptions
 
 FITTED_SECONDS, PIECE_SECONDS = 120, 8  # of the excerpt, and of each piece of it
 MAX_FRAME_MS = 2048
 FRAMES_PER_MIC = 4.5  # frame lengths of sound that a filter needs
-HARMONIC_HZ = 25  # to each side of a bin; narrow enough to keep harmonics apart
-FILTER_HZ = 300  # to each side of a bin, a leak is about as strong
+FEED_PIECES = 6  # of each feed that the excerpt has
 BROAD_HZ = 500  # to each side of a bin, one talker mostly leads
 TOLERANCE = 0.1
 VALUES = 1 << 22  # samples over all tracks in a block, at the lower rate
 
 
 def fit(problem: Problem, options: BleedOptions) -> Fit:
-    top_hz = problem.passages.excerpt(24).top_hz
+    layout, top_hz = Layout(problem.tracks, problem.levels), problem.passages.excerpt(24).top_hz
     low = Decimated(problem.centred, top_hz)
-    excerpt = Decimated(problem.passages.excerpt(FITTED_SECONDS, piece=PIECE_SECONDS, decimated_by=low.factor), top_hz)
-    affordable_ms = round(1000 * excerpt.seconds / (FRAMES_PER_MIC * low.channels))
+    in_step, feeds, played = _fit_feeds(low, layout)
+    tracks = without_feeds(_excerpt(problem, layout, in_step, played, low.factor), feeds)
+    close = layout.leads("close")
+    affordable_ms = round(1000 * tracks.seconds / (FRAMES_PER_MIC * max(len(close), 2)))
     frame_ms = options.frame_ms or float(min(affordable_ms, MAX_FRAME_MS))
-    stft, tracks = Stft.lasting(frame_ms, low.rate), excerpt.window(0, excerpt.samples)
+    stft = Stft.lasting(frame_ms, low.rate)
 
-    x, balance = stft.spectra(tracks), track_balance(tracks, problem.levels)
-    demixing, cost = _linear_filter(x, stft, low.rate, balance.gains, problem.progress, options.iterations)
+    x, cost = stft.spectra(tracks), list[float]()
+    demixing = np.tile(np.eye(tracks.channels, dtype=np.complex64), (stft.bins, 1, 1))
+    if len(close) > 1:
+        balance = track_balance(_only(tracks, close), problem.levels[layout.channels][close])
+        filters, cost = _linear_filter(x[:, close], stft, low.rate, balance.gains, problem.progress, options.iterations)
+        demixing[:, close[:, None], close] = filters
     demixing, others = project_back(demixing)
-    cancelled = stft.restore(transformed(demixing, x), tracks)
-    canceller = Canceller(stft, demixing, others, Gate.fit(cancelled), low.rate)
-    model = _Model(problem.recording, low, canceller, trusted_share(tracks, cancelled, balance))
-    return Fit(model, len(cost), has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms})
+    # The other channels of close tracks, and room tracks, are cleaned of the talkers as those are now known.
+    rest = np.setdiff1d(np.flatnonzero(~layout.has_role("feed")), close)
+    if len(rest) and len(close):
+        leaks = regressed(x[:, rest], demixing[:, close] @ x, layout.leaks[rest][:, close], low.rate / stft.size)
+        others[:, rest[:, None], close] = leaks
+        demixing[:, rest] -= leaks @ demixing[:, close]
+
+    cancelled, trust = stft.restore(transformed(demixing, x), tracks), np.ones(len(layout.tracks), np.float32)
+    if len(close) > 1:
+        trust[layout.owner[close]] = trusted_share(_only(tracks, close), _only(cancelled, close), balance)
+    canceller = Canceller(feeds, stft, demixing, others, Gate.fit(cancelled, layout), trust[layout.owner], low.rate)
+    model = _Model(problem.recording, low, in_step, layout, canceller)
+    return Fit(model, len(cost), not cost or has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms})
+
+
+def _fit_feeds(low: Recording, layout: Layout) -> tuple[Recording, list[EchoCanceller], list[Span]]:
+    """The layout's channels with each feed delayed as its leak is, a canceller per feed, and some of their sound."""
+    used, mics = Delayed(low, layout.channels), np.flatnonzero(~layout.has_role("feed"))
+    lags, feeds, played = np.zeros(used.channels, int), [], []
+    for lead in layout.leads("feed") if len(mics) else ():
+        members = layout.members[layout.owner[lead]]
+        pieces = pieces_played(Delayed(used, members.tolist()))
+        lags[members] = leak_lag(used, lead, mics, pieces)
+        feeds.append(EchoCanceller.fit(Delayed(low, layout.channels, lags), members, mics, pieces))
+        played += pieces[:: ceil_div(len(pieces), FEED_PIECES)]
+    return Delayed(low, layout.channels, lags), feeds, played
+
+
+def _excerpt(problem: Problem, layout: Layout, in_step: Recording, played: list[Span], factor: int) -> Window:
+    """It is chosen by the close mics, and has some of each feed too."""
+    close = [layout.channels[k] for k in layout.leads("close")] or layout.channels
+    passages = problem.passages if len(close) == len(problem.levels) else Passages(Delayed(problem.centred, close))
+    chosen = passages.excerpt(FITTED_SECONDS, piece=PIECE_SECONDS, decimated_by=factor).ranges
+    ranges = [(start // factor, ceil_div(stop, factor)) for start, stop in chosen]
+    ranges += [(start, stop) for start, stop in played if not any(a < stop and start < b for a, b in ranges)]
+    excerpt = Excerpt(in_step, ranges)
+    return excerpt.window(0, excerpt.samples)
+
+
+def _only(tracks: Window, channels: Array) -> Window:
+    return Window(tracks.audio[channels], tracks.rate)
 
 
 def _linear_filter(
@@ -74,22 +123,30 @@ def _linear_filter(
 class _Model(Model):
     large_blocks = True
 
-    def __init__(self, recording: Recording, low: Decimated, canceller: Canceller, trust: Array) -> None:
-        self._recording, self._low, self._canceller, self._trust = recording, low, canceller, trust
-        self._margin = canceller.reach + low.reach
-        self.block = low.factor * max(VALUES // low.channels, 2 * self._margin)
-        self.stems, self.power = [Stem(channel=k) for k in range(low.channels)], np.eye(low.channels)
+    def __init__(
+        self, recording: Recording, low: Decimated, in_step: Recording, layout: Layout, canceller: Canceller
+    ) -> None:
+        self._recording, self._low, self._in_step = recording, low, in_step
+        self._layout, self._canceller, self._margin = layout, canceller, canceller.reach + low.reach
+        self.block = low.factor * max(VALUES // in_step.channels, 2 * self._margin)
+        self.stems = [Stem(channel=track.channels[0]) for track in layout.tracks]
+        self.power = np.array([np.isin(range(low.channels), track.channels) for track in layout.tracks], float)
 
     def renderer(self, pickup: Array) -> Render:
-        gains = np.einsum("kok->ko", pickup).astype(np.float32)[..., None]
-        return lambda start, stop: self._talkers(start, stop)[:, None] * gains
+        def render(start: int, stop: int) -> Array:
+            stems, change = np.empty((*pickup.shape[:2], stop - start), np.float32), self._change(start, stop)
+            for first, last in spans(stop - start, self._recording.piece):
+                audio = self._recording.read(start + first, start + last)
+                for k, (track, members) in enumerate(zip(self._layout.tracks, self._layout.members, strict=True)):
+                    own = list(track.channels)
+                    cleaned = audio[own] if track.role == "feed" else audio[own] + change[members, first:last]
+                    stems[k, :, first:last] = np.einsum("oc,ct->ot", pickup[k][:, own], cleaned)
+            return stems
 
-    def _talkers(self, start: int, stop: int) -> Array:
+        return render
+
+    def _change(self, start: int, stop: int) -> Array:
         """Only the change is worked out at the lower rate, so the top of the band passes untouched."""
-        low = self._low
-        tracks = low.window(start // low.factor - self._margin, stop // low.factor + self._margin)
-        change = self._canceller(tracks).minus(tracks)
-        change.audio *= self._trust[:, None]
-        talkers = self._recording.window(start, stop).audio
-        talkers += low.raised(change, start, stop)
-        return talkers
+        factor = self._low.factor
+        tracks = self._in_step.window(start // factor - self._margin, stop // factor + self._margin)
+        return self._low.raised(self._canceller(tracks).minus(tracks), start, stop)

@@ -6,6 +6,7 @@ import numpy as np
 
 from bss_cli.core.models.crosstalk.demixing import PRIOR, cancel_locally, iss_sweep
 from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.models.crosstalk.layout import Layout
 from bss_cli.core.signal.recording import Window
 from tests.draws import close, complex_normal
 from tests.scenes import snr, taking_turns
@@ -37,7 +38,7 @@ def test_the_local_canceller_follows_a_planted_leak_that_changes(rng):
 def test_the_gate_measures_a_planted_leak_and_turns_it_down():
     talkers = (taking_turns(2, 16) / 0.05).astype(np.float32)
     tracks = Window(talkers + np.float32(0.01) * talkers[::-1], RATE)
-    gate = Gate.fit(tracks)
+    gate = Gate.fit(tracks, Layout((), np.ones(2)))
     # It is measured against the talker and their echo, so it comes out a little lower.
     close(np.median(gate.leak[10:200, [0, 1], [1, 0]], 0) / 0.01**2, 0.8, atol=0.15)
     assert np.all(snr(talkers, gate(tracks).audio) > snr(talkers, tracks.audio) + 3)

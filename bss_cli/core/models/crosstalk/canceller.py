@@ -1,5 +1,6 @@
 """The stages that take the bleed out of a window of tracks, once their filters are fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.kernels.chunks import transformed
 from bss_cli.core.models.crosstalk.demixing import cancel_locally
+from bss_cli.core.models.crosstalk.feeds import EchoCanceller
 from bss_cli.core.models.crosstalk.gate import Gate
 from bss_cli.core.signal.levels import live_cells
 from bss_cli.core.signal.recording import Window
@@ -17,12 +19,20 @@ MUTE_CELL = 128  # samples
 LOCAL_REACH = 10  # frames that it looks to each side
 
 
+def without_feeds(tracks: Window, feeds: Sequence[EchoCanceller]) -> Window:
+    for cancel in feeds:
+        tracks = cancel(tracks)
+    return tracks
+
+
 @dataclass(frozen=True)
 class Canceller:
+    feeds: Sequence[EchoCanceller]
     stft: Stft
     demixing: Array  # (bins, talkers, mics): gives each talker as their own mic hears them
     others: Array  # (bins, mics, talkers): takes that to the other mics
     gate: Gate
+    trust: Array  # (mics,): how much to keep of what the talkers' filters change
     rate: int
 
     @property
@@ -32,13 +42,17 @@ class Canceller:
     @property
     def reach(self) -> int:
         """The samples to either side that one sample of the result depends on."""
-        return 2 * (self.stft.size + self.gate.reach) + self.local.size + LOCAL_REACH * self.local.hop
+        echoes = sum(feed.stft.size for feed in self.feeds)
+        return echoes + 2 * (self.stft.size + self.gate.reach) + self.local.size + LOCAL_REACH * self.local.hop
 
     def __call__(self, tracks: Window) -> Window:
         """A track stays silent while it is muted, or it would get the others' bleed with its sign turned."""
         edges = np.arange(-(tracks.start % MUTE_CELL), tracks.audio.shape[1], MUTE_CELL).clip(0)
         live = np.repeat(live_cells(tracks.audio, edges), np.diff(edges, append=tracks.audio.shape[1]), 1)
-        stems = self.gate(self._follow_movement(*self._subtract_others(tracks, live)))
+        mics = without_feeds(tracks, self.feeds)
+        stems = self.gate(self._follow_movement(*self._subtract_others(mics, live)))
+        for k in np.flatnonzero(self.trust < 1):
+            stems.audio[k] += (1 - self.trust[k]) * (mics.audio[k] - stems.audio[k])
         np.copyto(stems.audio, tracks.audio, where=~live)
         return stems
 

@@ -4,8 +4,6 @@ R. Scheibler and N. Ono, "Fast and stable blind source separation with rank-1 up
 iterative source steering (ISS). Spectra and variances are `(bins, tracks, frames)`.
 """
 
-from itertools import permutations
-
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, power, spans
@@ -14,6 +12,9 @@ from bss_cli.core.signal.smoothing import across_bins, band_mean
 
 PRIOR = 2  # the inverse variance of a filter between levelled tracks, which keeps it at zero where nothing is heard
 MIN_VARIANCE = 1e-12
+HARMONIC_HZ = 25  # to each side of a bin; narrow enough to keep harmonics apart
+FILTER_HZ = 300  # to each side of a bin, a leak is about as strong
+REWEIGHTINGS = 4
 LOCAL_VARIANCE, MAX_LOCAL_VARIANCE = 50, 0.2  # of a local filter: in times the leak that is left, and at most
 
 
@@ -76,8 +77,30 @@ def shrunk(demixing: Array, energy: Array, variance: Array, half: int) -> Array:
     """Each filter scaled down by how much of it is estimation noise, judged against the band around it."""
     own = np.einsum("fkk->fk", demixing)[..., None]
     relative, noise = demixing / own, 2 / ((1 / variance) @ energy.swapaxes(1, 2) + 1e-6) / power(own)
-    expected = np.maximum(band_mean(power(relative) / noise - 1, half) / band_mean(1 / noise, half), 0)
-    return relative * np.maximum(expected / (expected + noise), np.eye(own.shape[1], dtype=np.float32))
+    return relative * np.maximum(_signal_share(relative, noise, half), np.eye(own.shape[1], dtype=np.float32))
+
+
+def _signal_share(filters: Array, noise: Array, half: int) -> Array:
+    expected = np.maximum(band_mean(power(filters) / noise - 1, half) / band_mean(1 / noise, half), 0)
+    return np.asarray(expected / (expected + noise))
+
+
+def regressed(x: Array, sources: Array, leaks: Array, hertz_per_bin: float) -> Array:
+    """The filters `(bins, tracks, sources)` from known `sources` to the tracks that they may leak into, by `leaks`.
+
+    This is iteratively reweighted least squares: a point counts by how little is left there.
+    """
+    near, similar = (int(hertz / hertz_per_bin) + 1 for hertz in (HARMONIC_HZ, FILTER_HZ))
+    y, energy = x.copy(), power(sources).swapaxes(1, 2)
+    filters = np.zeros((*x.shape[:2], sources.shape[1]), x.dtype)
+    for _ in range(REWEIGHTINGS):
+        weights = 1 / band_variance(y, near)
+        evidence = weights @ energy + PRIOR
+        for j, source in enumerate(sources.swapaxes(0, 1)):
+            step = ((y * weights) @ source[..., None].conj())[..., 0] * (leaks[:, j] / evidence[..., j])
+            y -= step[..., None] * source[:, None]
+            filters[..., j] += step
+    return filters * _signal_share(filters, 2 / evidence, similar)
 
 
 def project_back(demixing: Array) -> tuple[Array, Array]:
@@ -110,7 +133,7 @@ def cancel_locally(y: Array, sources: Array, reach: int, left: Array) -> None:
         weights = 1 / (across_bins(total, 1, chunk) + MIN_VARIANCE)
         outputs, talkers, weights = (each.transpose(1, 2, 0).copy() for each in (y[chunk], sources[chunk], weights))
         weighted, conjugates, energy = outputs * weights, talkers.conj(), power(talkers)
-        for k, j in permutations(range(len(outputs)), 2):
+        for k, j in np.argwhere(left.any(0) & ~np.eye(len(outputs), dtype=bool)):
             leak = nearby(weighted[k] * conjugates[j])
             leak *= 1 / (nearby(weights[k] * energy[j]) + prior[chunk, k, j])
             outputs[k] -= leak * talkers[j]

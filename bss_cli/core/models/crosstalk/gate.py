@@ -1,13 +1,13 @@
 """A Wiener gain on short frames, against the leak between tracks that a linear filter leaves."""
 
 from dataclasses import dataclass
-from itertools import permutations
 from typing import Self
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, percentile, power
 from bss_cli.core.kernels.chunks import for_chunks
+from bss_cli.core.models.crosstalk.layout import Layout
 from bss_cli.core.signal.levels import VOICE_HZ
 from bss_cli.core.signal.recording import Window
 from bss_cli.core.signal.smoothing import across_frames, band_mean, ringing
@@ -25,15 +25,17 @@ class Gate:
     leak: Array  # (bins, tracks, tracks): the power in a track, over that of another's talker and their echo
 
     @classmethod
-    def fit(cls, tracks: Window) -> Self:
+    def fit(cls, tracks: Window, layout: Layout) -> Self:
         """Measures each leak in the frames where the one track leads and the other is at its quietest."""
         stft = Stft.lasting(64, tracks.rate, overlap=2)
         energy = power(stft.spectra(tracks))
         echoing = ringing(energy)
         total, rung = energy.sum(0), echoing.sum(0) + TINY
-        leading = (total == total.max(0)) & (total > 0.05 * percentile(total, 90)[:, None])
+        feed, room = layout.has_role("feed"), layout.has_role("room")
+        leading = total >= total[layout.leaks.any(0)].max(0, initial=0)
+        leading &= total > 0.05 * np.where(feed, total.mean(1), percentile(total, 90))[:, None]
         alone = np.zeros((tracks.channels, *total.shape), np.float32)
-        for k, j in permutations(range(tracks.channels), 2):
+        for k, j in np.argwhere(layout.leaks):
             if leading[j].any():
                 ratio = total[k] / rung[j]
                 alone[k, j] = leading[j] & (ratio <= TYPICAL * percentile(ratio[leading[j]], 30))
@@ -41,7 +43,7 @@ class Gate:
         caused = echoing.swapaxes(0, 1) @ alone.transpose(1, 2, 0)
         leak = band_mean(leaked.swapaxes(0, 1) / (caused.transpose(1, 2, 0) + TINY), 4)
         voice = stft.bin_at(VOICE_HZ, tracks.rate)
-        for k, j in np.argwhere(alone.any(2)):
+        for k, j in np.argwhere(alone.any(2) & ~room[:, None]):
             frames = alone[k, j] > 0
             depth = float(total[k].mean() / (total[k, frames].mean() + TINY))
             leak[:, k, j] *= _trust(energy[:voice, k, frames], echoing[:voice, j, frames], depth)
