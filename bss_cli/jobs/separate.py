@@ -137,7 +137,7 @@ def _described(recording: Recording) -> str:
 
 
 def _choice(separation: Separation) -> str:
-    method, reason = separation.fitted.candidate
+    method, reason = separation.fitted.roles.method, separation.fitted.roles.reason
     frame = f" with {ms:g} ms frames" if (ms := separation.resolved.get("frame_ms")) else ""
     return f"auto chose {method}{frame}: {reason}" if reason else f"{method}{frame}"
 

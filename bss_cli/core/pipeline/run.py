@@ -1,6 +1,6 @@
 """One separation from start to end. Each stage takes plain values and gives a plain value."""
 
-from bss_cli.core.pipeline.fit import best_fit
+from bss_cli.core.pipeline.fit import fit_method
 from bss_cli.core.pipeline.refine import refine
 from bss_cli.core.pipeline.render import plan_outputs
 from bss_cli.core.pipeline.roles.choice import assign_roles
@@ -19,8 +19,8 @@ def fit_separation(
 ) -> Separation:
     """The stages up to rendering. `Separation.blocks` renders, and `Separation.summary` judges."""
     survey = take_survey(recording, request.options, known, part_of(progress, 0, SURVEYED))
-    survey, candidates = assign_roles(survey, request)
-    fitted = best_fit(candidates, survey, request, part_of(progress, SURVEYED, FITTED))
+    survey, roles = assign_roles(survey, request)
+    fitted = fit_method(survey, roles, request, part_of(progress, SURVEYED, FITTED))
     model = refine(fitted, survey, request.options)
     outputs = plan_outputs(model, fitted, survey, request.options)
     return Separation(survey, request, fitted, outputs)

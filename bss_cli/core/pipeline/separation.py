@@ -63,7 +63,7 @@ class Separation:
     def resolved(self) -> dict[str, Any]:
         """The options as they were used."""
         channel = None if self._reference is None else self._reference + 1
-        chosen = {"method": self.fitted.candidate.method, "sources": self.sources, "channel": channel}
+        chosen = {"method": self.fitted.roles.method, "sources": self.sources, "channel": channel}
         return asdict(self._request.options) | chosen | asdict(self.fitted.tuning) | dict(self.fitted.fit.resolved)
 
     def blocks(self, progress: Progress = no_progress) -> Iterator[Array]:
@@ -85,7 +85,7 @@ class Separation:
         block = self.render(*span).astype(np.float32, copy=False)
         energy = np.einsum("nct,nct->n", block, block, dtype=float)
         if not np.isfinite(energy).all():
-            raise InputError(f"{self.fitted.candidate.method} broke down on this recording; try another method")
+            raise InputError(f"{self.fitted.roles.method} broke down on this recording; try another method")
         return block, energy
 
     def order(self) -> list[int]:
@@ -107,8 +107,8 @@ class Separation:
         sample = self._sample[[n for n in order if n not in fitted.slots.silent]]
         mono = self._request.options.stems == "mic"
         return Summary(
-            method=fitted.candidate.method,
-            reason=fitted.candidate.reason,
+            method=fitted.roles.method,
+            reason=fitted.roles.reason,
             options=self.resolved,
             iterations=fit.iterations,
             converged=fit.converged,
@@ -124,7 +124,7 @@ class Separation:
         fitted, problem = self.fitted, self._survey.problem
         for key in self._request.tuning:
             if key not in fitted.tuning.declared():
-                yield f"{fitted.candidate.method} has no use for {key}"
+                yield f"{fitted.roles.method} has no use for {key}"
         yield from fitted.slots.notes
         if problem.asked is None and problem.filters is None and self._reference is not None:
             yield f"counted {counted(self.sources, 'source')}"

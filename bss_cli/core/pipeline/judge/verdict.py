@@ -92,11 +92,11 @@ def _on_count(stems: int, survey: Survey, fitted: Fitted, *, has_noise: bool) ->
 
 def _on_method(alike: float, survey: Survey, fitted: Fitted, request: Request) -> Iterator[str]:
     mixing = fitted.method.mixing
-    if fitted.candidate.reason or alike < SUSPECT[mixing]:
+    if fitted.roles.reason or alike < SUSPECT[mixing]:
         return
     suited = [METHODS[candidate.method].mixing for candidate in suitable(survey, request)]
     if mixing not in suited or (mixing != suited[-1] and alike > MAX_DEPENDENCE):
-        yield f"{fitted.candidate.method} does not suit this recording; try it with no `method`"
+        yield f"{fitted.roles.method} does not suit this recording; try it with no `method`"
 
 
 def _on_movement(survey: Survey, fitted: Fitted) -> Iterator[str]:

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss_cli.core.models.interface import Track
 from bss_cli.core.pipeline.roles.close_mics import tracks_with_no_talker
 from bss_cli.core.pipeline.roles.kinds import CLOSE_MICS, MATRIX, Candidate, candidates
-from bss_cli.core.pipeline.roles.slots import require_enough_channels
+from bss_cli.core.pipeline.roles.tracks import Roles
+from bss_cli.core.pipeline.roles.trial import best_of
+from bss_cli.core.pipeline.slots import require_enough_channels
 from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.signal.delays import shares_sound
 from bss_cli.core.signal.levels import is_steady
@@ -15,7 +18,15 @@ from bss_cli.options.methods import METHODS, SOS
 from bss_cli.options.separate import Request, SeparateOptions
 
 
-def assign_roles(survey: Survey, request: Request) -> tuple[Survey, list[Candidate]]:
+def assign_roles(survey: Survey, request: Request) -> tuple[Survey, Roles]:
+    """The roles, and the survey of the channels that the method is given."""
+    survey, tried = _candidates(survey, request)
+    chosen, usable = best_of(tried, survey, request), survey.channels.usable
+    tracks = [Track((k,), "close") for k in usable] if chosen.method == "bleed" else [Track(tuple(usable), "room")]
+    return survey, Roles(tracks, *chosen)
+
+
+def _candidates(survey: Survey, request: Request) -> tuple[Survey, list[Candidate]]:
     """The recording without any spare channel, and the methods to try."""
     options, named = request.options, METHODS.get(request.options.method)
     if survey.problem.filters is None and (not named or named.stems == "per track"):
