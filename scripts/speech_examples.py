@@ -13,6 +13,7 @@ from bss_cli.api.mix import Mixture
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.local_gaussian.rendering import WienerModel
 from bss_cli.core.models.speech.features import RATE, VARIANTS
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.run import fit_separation
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording
@@ -64,7 +65,7 @@ def _estimates(mixture: Array, sources: int) -> Array:
     """`(filters, stems, samples)`, as the speech model gets them."""
     request = make_request(None, {"method": "full-rank", "sources": sources}, [])
     with using_threads(1):
-        model = fit_separation(ArrayRecording(mixture, RATE), request).fitted.fit.model
+        model = fit_separation(Timeline.of(ArrayRecording(mixture, RATE)), request).fitted.fit.model
         assert isinstance(model, WienerModel)
         first_mic = np.tile(np.eye(1, model.power.shape[1]), (len(model.stems), 1, 1))
         return model.filtered(first_mic, 0, mixture.shape[1], VARIANTS)[:, :, 0]

@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 
 from bss_cli.api.arrays import as_audio, as_rate
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.pipeline.run import fit_separation
+from bss_cli.core.pipeline.align.alignment import Alignment
+from bss_cli.core.pipeline.align.inputs import Input
+from bss_cli.core.pipeline.run import align_inputs, fit_separation
 from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.runtime.threads import usable_cores, using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Recording, require_finite
 from bss_cli.core.signal.section import section
 from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import InputError
+from bss_cli.options.limits import MAX_CHANNELS, over_limit
 from bss_cli.options.separate import make_request
 from bss_cli.options.separate_files import FileOptions
 
@@ -36,14 +39,15 @@ class Separated:
     notes: list[str]
     warnings: list[str]  # why the stems may not be separated; empty for a good result
     turns: list[Turn] | None = field(repr=False)  # who spoke when, from `full-rank` and `bleed`
+    alignment: list[Alignment] | None = None  # how each track lies against the first, if tracks were aligned
     noise: Array | None = field(default=None, repr=False)  # a room's background, shaped like one stem
     unmixing: Array | None = field(default=None, repr=False)  # (sources, mics), from the matrix methods
     angles: Array | None = None  # (sources,) in degrees, from `panned`
 
 
 def separate(
-    mixture: ArrayLike,
-    rate: int,
+    mixture: ArrayLike | Sequence[tuple[ArrayLike, int]],
+    rate: int | None = None,
     *,
     sources: int | None = None,
     method: str | None = None,
@@ -53,6 +57,7 @@ def separate(
     noise: bool | None = None,
     dereverb: bool | None = None,
     speech_model: bool | None = None,
+    sync: bool | None = None,
     start: float | str | None = None,
     duration: float | str | None = None,
     filters: ArrayLike | None = None,
@@ -62,28 +67,49 @@ def separate(
     jobs: int | None = None,
     **method_options: Any,
 ) -> Separated:
-    """Separate a `(channels, samples)` mixture. An option left at None has the command line's default.
+    """Separate a `(channels, samples)` mixture, or with no `rate`, a list of `(audio, rate)` tracks.
 
+    An option left at None has the command line's default.
     `filters` is `(mics, sources, taps)`, `true_sources` is `(sources, samples)`, and `train_on` holds 1-D clips of
     clean speech; all are at `rate`. `jobs` is the number of threads. Raises `InputError` or `UsageError`.
     """
-    rate, placing = as_rate(rate), FileOptions.pick({"jobs": jobs, "start": start, "duration": duration})
+    placing = FileOptions.pick({"jobs": jobs, "start": start, "duration": duration, "sync": sync is None or sync})
     beside = {"filters": filters, "true_sources": true_sources, "train_on": train_on}
     values: dict[str, Any] = {"sources": sources, "method": method, "stems": stems, "channel": channel, "seed": seed}
     values |= {"channels": channels, "noise": noise, "dereverb": dereverb, "speech_model": speech_model}
     request = make_request(None, values | method_options, [name for name in beside if beside[name] is not None])
-    recording = ArrayRecording(as_audio(mixture, "mixture", "channels", "samples"), rate)
+    inputs = _tracks(mixture) if rate is None else [_input(mixture, rate, "mixture", "channels", "samples")]
+    rate = max(each.recording.rate for each in inputs)
     known = None if filters is None else _known(filters, true_sources, () if train_on is None else train_on, rate)
     if known and known.true_sources:
         known = replace(known, true_sources=section(known.true_sources, placing.start, placing.duration))
     with using_threads(min(placing.jobs or usable_cores(), usable_cores())):
-        separation = fit_separation(section(recording, placing.start, placing.duration), request, known)
+        timeline = align_inputs(inputs, placing)
+        separation = fit_separation(timeline, request, known)
         audio = np.concatenate(list(separation.blocks()), axis=-1)[separation.order()]
         summary = dict(vars(separation.summary()))
     summary |= {name: np.array(values) for name, values in summary.pop("findings").items()}
     audio = audio if request.options.stems == "images" else audio[:, 0]
     background = audio[-1] if separation.stems > separation.sources else None
+    summary |= {"notes": [*timeline.notes, *summary["notes"]], "alignment": list(timeline.alignments) or None}
     return Separated(audio[: separation.sources], rate, **summary, noise=background)
+
+
+def _input(audio: Any, rate: object, name: str, *axes: str) -> Input:
+    return Input(ArrayRecording(np.atleast_2d(as_audio(audio, name, *axes)), as_rate(rate)), name)
+
+
+def _tracks(tracks: object) -> list[Input]:
+    pairs = tracks if isinstance(tracks, list | tuple) else []
+    if not pairs or not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+        raise InputError("give the mixture's rate, or else a list of (audio, rate) tracks")
+    if len(pairs) > MAX_CHANNELS:
+        raise InputError(over_limit(f"{len(pairs)} tracks", f"{MAX_CHANNELS} channels"))
+    inputs = []
+    for number, (audio, rate) in enumerate(pairs, 1):
+        is_mono = np.isscalar(audio) or not len(audio) or np.isscalar(audio[0])
+        inputs.append(_input(audio, rate, f"track {number}", *(["samples"] if is_mono else ["channels", "samples"])))
+    return inputs
 
 
 def _known(filters: ArrayLike, true_sources: ArrayLike | None, train_on: Iterable[ArrayLike], rate: int) -> Known:

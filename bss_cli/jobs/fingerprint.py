@@ -34,7 +34,8 @@ def fingerprint(contents: Contents, request: Request, files: FileOptions, read: 
         "duration": files.duration,
         "names": files.names,
         "track_names": files.names == AFTER_TRACKS and [file.path.stem for file in read.files],
-        "moved": read.moved,
+        "moved": read.timeline.moved,
+        "joined": len(read.timeline.groups) < len(read.files),
         "streams": max(streams) > 1 and streams,
     }
     options |= {name: value for name, value in given.items() if value}

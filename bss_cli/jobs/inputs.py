@@ -1,13 +1,13 @@
-"""Opening everything that one separation reads, and bringing its tracks together."""
+"""Opening everything that one separation reads."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from bss_cli.core.kernels.arrays import ceil_div
-from bss_cli.core.pipeline.align.alignment import Aligned, Alignment
-from bss_cli.core.pipeline.survey.dual_mono import without_copies
+from bss_cli.core.pipeline.align.inputs import Input
+from bss_cli.core.pipeline.align.timeline import Timeline
+from bss_cli.core.pipeline.run import align_inputs
 from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.recording import Recording, Stacked
@@ -35,16 +35,18 @@ class Inputs:
 class Opened:
     """The recording to separate, and what there is to say about how it was read."""
 
-    recording: Recording
+    timeline: Timeline
     known: Known | None
     tracks: Sequence[Path]  # the file of each channel
     files: Sequence[AudioFile]  # one per track; a file comes once for each of its streams that is used
-    alignments: Sequence[Alignment]  # one per track, or none if no aligning was tried
-    moved: bool  # whether aligning moved any track
     altered: bool  # whether the recording is other than those files' channels side by side
     time_reference: int | None  # BWF: the first sample's place, in samples since midnight
     notes: list[str]
     warnings: list[str]
+
+    @property
+    def recording(self) -> Recording:
+        return self.timeline.recording
 
 
 def find_inputs(job: Job, files: FileOptions) -> Inputs:
@@ -59,57 +61,37 @@ def find_inputs(job: Job, files: FileOptions) -> Inputs:
 @contextmanager
 def opened(inputs: Inputs, options: FileOptions, progress: Progress = no_progress) -> Iterator[Opened]:
     with ExitStack() as stack:
-        _check_count(inputs.tracks)
+        if not options.join:
+            _check_count(inputs.tracks)
         files = open_streams(inputs.tracks, options, stack, notes := list[str]())
         warnings = list(dict.fromkeys(warning for file in files for warning in file.warnings))
-        tracks, aligned = list[Recording](files), Aligned(files[0], 0.0, ())
-        if len(files) > 1:
-            tracks = [_as_track(file, notes) for file in files]
-            aligned = _aligned(tracks, options.sync, progress)
-        moved = any(each.offset_seconds or each.ppm or each.gaps for each in aligned.alignments)
-        if aligned.alignments:
-            notes.append(f"{files[0].label} sets the clock")
-            lines = [each.describe(file.label) for file, each in zip(files, aligned.alignments, strict=True)]
-            notes += lines if aligned.alignments[0].gaps else lines[1:]
-        if not moved:
-            notes += _padding_notes(files, aligned.recording)
-        recording = section(aligned.recording, options.start, options.duration)
-        resampled = len({file.rate for file in files}) > 1
-        of_streams = any(file.stream_count > 1 for file in files)
+        timeline = align_inputs(_as_inputs(files, options), options, progress)
+        rate, of_streams = timeline.recording.rate, any(file.stream_count > 1 for file in files)
         yield Opened(
-            recording,
-            _known(inputs, options, recording.rate, stack, warnings) if inputs.filters else None,
-            [file.path for file, track in zip(files, tracks, strict=True) for _ in range(track.channels)],
+            timeline,
+            _known(inputs, options, rate, stack, warnings) if inputs.filters else None,
+            [files[k].path for k, group in zip(timeline.inputs, timeline.groups, strict=True) for _ in group],
             files,
-            aligned.alignments,
-            moved,
-            moved or resampled or of_streams or tracks != files or recording is not aligned.recording,
-            _time_reference(files[0], (options.start or 0) - aligned.lead_seconds, recording.rate),
-            notes,
+            of_streams or not _is_as_stored(timeline, files),
+            _time_reference(files[0], -timeline.lead_seconds, rate),
+            [*notes, *timeline.notes],
             warnings,
         )
 
 
-def _aligned(tracks: Sequence[Recording], sync: bool, progress: Progress) -> Aligned:
-    from bss_cli.core.pipeline.align.timeline import align, as_aligned
-
-    return align(tracks, progress) if sync else replace(as_aligned(tracks), alignments=())
-
-
-def _padding_notes(files: Sequence[AudioFile], whole: Recording) -> list[str]:
-    missing = [whole.samples - ceil_div(file.samples * whole.rate, file.rate) for file in files]
+def _as_inputs(files: Sequence[AudioFile], options: FileOptions) -> list[Input]:
+    """Under `join`, a part is one file with its streams, or with `tracks` the files of one length in one folder."""
+    keys = [(file.path.parent, file.samples) if options.tracks else file.path for file in files]
     return [
-        f"{file.label} lasts {file.seconds:.2f} s, so it is padded at the end by {samples} samples"
-        for file, samples in zip(files, missing, strict=True)
-        if samples > 0
+        Input(file, file.label, keys.index(key) if options.join else 0) for file, key in zip(files, keys, strict=True)
     ]
 
 
-def _as_track(file: AudioFile, notes: list[str]) -> Recording:
-    track = without_copies(file)
-    if track is not file:
-        notes.append(f"the channels of {file.label} hold one signal, so it counts as one track")
-    return track
+def _is_as_stored(timeline: Timeline, files: Sequence[AudioFile]) -> bool:
+    """Whether the recording is the files' channels side by side."""
+    recording, stacked = timeline.recording, Stacked(files)
+    same_shape = (recording.channels, recording.samples) == (stacked.channels, stacked.samples)
+    return same_shape and not timeline.moved and all(file.rate == recording.rate for file in files)
 
 
 def _time_reference(first: AudioFile, seconds_later: float, rate: int) -> int | None:

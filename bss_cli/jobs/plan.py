@@ -16,7 +16,7 @@ from bss_cli.options.stem_names import folded
 @dataclass(frozen=True)
 class Job:
     name: Path  # of its folder, under the output folder and under any parent of per-source folders
-    inputs: tuple[Path, ...]  # a file, or the tracks
+    inputs: tuple[Path, ...]  # a file, or the tracks or parts
     base: Path = Path()  # where relative paths start; a cluster's workers stand in other folders
 
     @property
@@ -27,7 +27,7 @@ class Job:
 def plan(files: FileOptions, passed_over: PassedOver | None = None) -> list[Job]:
     """`passed_over` gets the count of the files in folders that are not separated."""
     passed_over = PassedOver() if passed_over is None else passed_over
-    if files.tracks:
+    if files.tracks or files.join:
         tracks = tuple(file for path in files.inputs for file in _files_in(path, files.output, passed_over))
         jobs = [Job(Path(_stem(tracks[0])), tracks)]
     else:

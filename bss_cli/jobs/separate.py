@@ -76,7 +76,7 @@ class Separator:
                     if changed := ", ".join(changed_files(folder)):
                         tell(f"the changes to {changed} in {folder} are kept; --overwrite would undo them")
                 else:
-                    separation = fit_separation(read.recording, self.request, read.known, progress)
+                    separation = fit_separation(read.timeline, self.request, read.known, progress)
                     tell(_choice(separation))
                     with staged(folder, overwrite=files.overwrite) as stage:
                         summary, stems, gain = self._write(job, separation, read, stage, progress)
@@ -147,7 +147,7 @@ def _report(job: Job, read: Opened, summary: Summary, stems: Sequence[Path]) -> 
     given = {job.base / path: str(path) for path in job.inputs}
     alignment = [
         {"file": given[file.path], **({"stream": file.stream} if file.stream_count > 1 else {}), **asdict(each)}
-        for file, each in zip(read.files, read.alignments, strict=False)
+        for file, each in zip(read.files, read.timeline.alignments, strict=False)
     ]
     return {
         "format": REPORT_FORMAT,

@@ -21,6 +21,7 @@ class FileOptions(ScoreOptions):
     inputs: tuple[Path, ...] = option((), "Audio files, or folders to search at any depth.", positional=True)
     output: Path = option(Path("separated"), "Where each input gets a folder of stems.", short="-o", metavar="DIR")
     tracks: bool = option(False, "The input files are the channels of one recording, named after the first.")
+    join: bool = option(False, "The input files are consecutive parts of one recording, named after the first.")
     streams: tuple[int, ...] | None = option(
         None,
         "Use these audio streams of a file as tracks, from 1. Default: its default stream, or all if that is mono.",
@@ -100,7 +101,7 @@ def check_options(command: Command, values: Mapping[str, Any]) -> tuple[FileOpti
         raise OptionError("inputs", "give at least one audio file or folder")
     if files.overwrite and files.resume:
         raise OptionError("resume", "keeps complete results and --overwrite replaces them; choose one")
-    if files.tracks and len(files.inputs) > MAX_CHANNELS:
+    if files.tracks and not files.join and len(files.inputs) > MAX_CHANNELS:
         raise OptionError("tracks", over_limit(f"{len(files.inputs)} tracks", f"{MAX_CHANNELS} channels"))
     if files.names == AFTER_TRACKS and not (files.tracks or files.streams):
         raise OptionError("names", "naming the stems after their tracks needs --tracks")

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bss_cli
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.run import fit_separation
 from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.signal.recording import ArrayRecording
@@ -66,7 +67,7 @@ def fitted(method):
     beside = ["filters"] * scene.known + ["true_sources"] * (method == "oracle")
     request = make_request(None, {"method": method, "sources": len(scene.dry)}, beside)
     known = Known(scene.filters, true) if scene.known else None
-    render = fit_separation(ArrayRecording(scene.mixture, scene.rate), request, known).render
+    render = fit_separation(Timeline.of(ArrayRecording(scene.mixture, scene.rate)), request, known).render
     return render, render(0, scene.dry.shape[1])
 
 

@@ -107,7 +107,8 @@ def test_tracks_are_aligned_before_a_part_is_cut_and_an_earlier_one_moves_the_ti
     words = ["separate", "--tracks", "host.wav", save("guest.wav", guest), "--start", 2, "--resume", *MATRIX]
     assert "guest.wav: starts 1.000 s earlier" in bss(*words).stderr
     first, second = report("separated/host")["alignment"]
-    assert first == {"file": "host.wav", "offset_seconds": 0, "ppm": 0, "gaps": [], "matched": True, "inverted": False}
+    unmoved = {"offset_seconds": 0, "ppm": 0, "gaps": [], "matched": True, "inverted": False, "continues": None}
+    assert first == {"file": "host.wav", **unmoved}
     assert (second["file"], second["offset_seconds"]) == ("guest.wav", pytest.approx(-1, abs=1e-4))
     np.testing.assert_allclose(stems("separated/host").sum(0)[: 3 * RATE], host[2 * RATE : 5 * RATE], atol=0.02)
     with AudioFile(Path("separated/host/source_1.wav")) as stem:
@@ -126,7 +127,7 @@ def test_new_options_at_their_defaults_keep_the_fingerprint_of_format_1(tmp_path
     (tmp_path / "a.wav").write_bytes(b"audio")
     files, request = check_options(SOS, {"inputs": ["a.wav"], "start": 0})
     inputs = Inputs([tmp_path / "a.wav"], [], [], [])
-    read = SimpleNamespace(moved=False, files=[SimpleNamespace(stream=1)])
+    read = SimpleNamespace(timeline=SimpleNamespace(moved=False, groups=[(0, 1)]), files=[SimpleNamespace(stream=1)])
     assert fingerprint(contents_of(inputs), request, files, read)[:16] == "fe3b362c7cf9b1d1"
 
 

@@ -1,5 +1,9 @@
 """One separation from start to end. Each stage takes plain values and gives a plain value."""
 
+from collections.abc import Sequence
+
+from bss_cli.core.pipeline.align.inputs import Input, bring_together
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.fit import fit_method
 from bss_cli.core.pipeline.refine import refine
 from bss_cli.core.pipeline.render import plan_outputs
@@ -8,17 +12,22 @@ from bss_cli.core.pipeline.separation import FITTED, Separation
 from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.pipeline.survey.problem import take_survey
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
-from bss_cli.core.signal.recording import Recording
 from bss_cli.options.separate import Request
+from bss_cli.options.separate_files import FileOptions
 
 SURVEYED = 0.1  # a share of the progress bar
 
 
+def align_inputs(inputs: Sequence[Input], options: FileOptions, progress: Progress = no_progress) -> Timeline:
+    """The first stage. It stands apart, since its value tells a caller whether an earlier result will do."""
+    return bring_together(inputs, sync=options.sync, progress=progress).cut(options.start, options.duration)
+
+
 def fit_separation(
-    recording: Recording, request: Request, known: Known | None = None, progress: Progress = no_progress
+    timeline: Timeline, request: Request, known: Known | None = None, progress: Progress = no_progress
 ) -> Separation:
-    """The stages up to rendering. `Separation.blocks` renders, and `Separation.summary` judges."""
-    survey = take_survey(recording, request.options, known, part_of(progress, 0, SURVEYED))
+    """The other stages up to rendering. `Separation.blocks` renders, and `Separation.summary` judges."""
+    survey = take_survey(timeline.recording, request.options, known, part_of(progress, 0, SURVEYED))
     survey, roles = assign_roles(survey, request)
     fitted = fit_method(survey, roles, request, part_of(progress, SURVEYED, FITTED))
     model = refine(fitted, survey, request.options)

@@ -20,6 +20,13 @@ def convolve(signals: Array, filters: Array) -> Array:
     return np.fft.irfft(np.fft.rfft(signals, size) * np.fft.rfft(filters, size), size)[..., :length]
 
 
+def correlate(signals: Array, patterns: Array) -> Array:
+    """The cross-correlation along the last axis, at each lag at which the pattern lies within the signal."""
+    size, lags = fast_length(signals.shape[-1]), signals.shape[-1] - patterns.shape[-1] + 1
+    cross = np.fft.rfft(signals, size, norm="ortho") * np.fft.rfft(patterns, size, norm="ortho").conj()
+    return np.fft.irfft(cross, size)[..., :lags] * size
+
+
 def filtered(signals: Array, filters: Array) -> Array:
     """`convolve`, cut to the signals' length. By overlap-save, since short transforms stay in the cache."""
     samples, tail = signals.shape[-1], filters.shape[-1] - 1

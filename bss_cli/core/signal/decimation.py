@@ -1,19 +1,19 @@
 """The lowest part of a recording's band at a lower rate, and the way back up."""
 
 from bss_cli.core.kernels.arrays import Array, ceil_div
-from bss_cli.core.signal.recording import Recording, Window
+from bss_cli.core.signal.recording import Derived, Recording, Window
 from bss_cli.core.signal.stft import Stft
 
 HOP = 128  # at the lower rate
 
 
-class Decimated(Recording):
+class Decimated(Derived):
     reach = 2 * HOP  # samples that `raised` needs on each side
 
     def __init__(self, recording: Recording, top_hz: float) -> None:
+        super().__init__(recording)
         self._recording, self.factor = recording, max(int(recording.rate / 2 / top_hz), 1)
-        self.rate, self.channels = recording.rate // self.factor, recording.channels
-        self.samples = ceil_div(recording.samples, self.factor)
+        self.rate, self.samples = recording.rate // self.factor, ceil_div(recording.samples, self.factor)
         self._low, self._high = Stft(HOP, 2), Stft(HOP * self.factor, 2)
 
     def _read(self, start: int, stop: int) -> Array:

@@ -10,7 +10,7 @@ from bss_cli.core.kernels.arrays import Array, ceil_div, power, spans, unit_leng
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.levels import live_cells
 from bss_cli.core.signal.points import Points
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.recording import Derived, Recording
 from bss_cli.core.signal.stft import Stft
 
 VALUES = 8_000_000  # samples over all channels, in an excerpt of more than the shortest length
@@ -26,14 +26,15 @@ MIN_COMPLETE = 0.4  # the share of the sound that has every channel, for the res
 Span = tuple[int, int]
 
 
-class Excerpt(Recording):
+class Excerpt(Derived):
     """Ranges of a recording, end to end."""
 
     def __init__(self, recording: Recording, ranges: list[Span], muted: float = 0) -> None:
+        super().__init__(recording)
         self.muted = muted  # the share of the time, in the passages that it is from, in which only some channels sound
         self._recording, self.ranges = recording, ranges
         self._starts = [0, *accumulate(stop - start for start, stop in ranges)]
-        self.rate, self.channels, self.samples = recording.rate, recording.channels, self._starts[-1]
+        self.samples = self._starts[-1]
 
     def _read(self, start: int, stop: int) -> Array:
         parts = []

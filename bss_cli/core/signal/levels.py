@@ -30,8 +30,12 @@ def over_floor(energy: Array, floor: Array) -> Array:
 def is_steady(signals: Array, rate: int) -> Array:
     """`(signals,)`: whether each never pauses, as noise and timecode do not."""
     size = min(max(rate // 25, 256), signals.shape[1])
-    powers = np.var(signals[:, : signals.shape[1] // size * size].reshape(len(signals), -1, size), 2)
-    return percentile(powers, 25) > STEADY * powers.mean(1)
+    return holds_steady(np.var(signals[:, : signals.shape[1] // size * size].reshape(len(signals), -1, size), 2))
+
+
+def holds_steady(powers: Array) -> Array:
+    """Whether the powers along the last axis are nearly as high in their quiet moments as on average."""
+    return percentile(powers, 25) > STEADY * powers.mean(-1)
 
 
 def onsets(energy: Array) -> Array:

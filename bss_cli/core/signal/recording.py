@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -53,6 +54,25 @@ class Recording(ABC):
         """A range that lies inside the recording."""
 
 
+class Derived(Recording):
+    """A recording that is made from another. It has that one's shape and flags, until it sets its own."""
+
+    def __init__(self, like: Recording) -> None:
+        self.rate, self.channels, self.samples = like.rate, like.channels, like.samples
+        self.resolution, self.relative_noise, self.lossy = like.resolution, like.relative_noise, like.lossy
+
+
+class Combined(Derived):
+    """A recording that is made from several at one rate, and so is as coarse as the coarsest."""
+
+    def __init__(self, parts: Sequence[Recording]) -> None:
+        super().__init__(parts[0])
+        self._parts = parts
+        self.resolution = max(part.resolution for part in parts)
+        self.relative_noise = max(part.relative_noise for part in parts)
+        self.lossy = any(part.lossy for part in parts)
+
+
 class ArrayRecording(Recording):
     def __init__(self, audio: Array, rate: int) -> None:
         self.rate, self._audio = rate, audio
@@ -86,20 +106,33 @@ class Window(Recording):
         return Window(self.audio - other.audio, self.rate, self.start)
 
 
-class Stacked(Recording):
+class Stacked(Combined):
     """Recordings at one rate as the channels of one, the shorter ones padded at the end."""
 
     def __init__(self, parts: Sequence[Recording]) -> None:
-        self._parts = parts
-        self.rate = parts[0].rate
+        super().__init__(parts)
         self.channels = sum(part.channels for part in parts)
         self.samples = max(part.samples for part in parts)
-        self.resolution = max(part.resolution for part in parts)
-        self.relative_noise = max(part.relative_noise for part in parts)
-        self.lossy = any(part.lossy for part in parts)
 
     def _read(self, start: int, stop: int) -> Array:
         return np.concatenate([part.read(start, stop) for part in self._parts])
+
+
+class Joined(Combined):
+    """Recordings with one rate and one number of channels, end to end."""
+
+    def __init__(self, parts: Sequence[Recording]) -> None:
+        super().__init__(parts)
+        self._edges = [0, *accumulate(part.samples for part in parts)]
+        self.samples = self._edges[-1]
+
+    def _read(self, start: int, stop: int) -> Array:
+        pieces = [
+            part.read(max(start, first) - first, min(stop, last) - first)
+            for part, (first, last) in zip(self._parts, pairwise(self._edges), strict=True)
+            if start < last and first < stop
+        ]
+        return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
 
 def require_finite(block: Array, start: int, rate: int, subject: str = "") -> None:

@@ -6,21 +6,21 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, ceil_div
 from bss_cli.core.signal.convolution import fast_length
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.recording import Derived, Recording
 
 # A low-pass whose edge is a tanh: flat to 90% of the lower Nyquist frequency, and 120 dB down at it.
 CUTOFF, EDGE = 0.95, 0.007
 REACH = 512  # samples at the lower rate after which its impulse response is under 1e-9
 
 
-class Resampled(Recording):
+class Resampled(Derived):
     """Each range is cut with a margin, at instants that both rates share, and resampled in the frequency domain."""
 
     def __init__(self, recording: Recording, rate: int) -> None:
+        super().__init__(recording)
         self._recording, shared = recording, gcd(rate, recording.rate)
         self._up, self._down = rate // shared, recording.rate // shared
-        self.rate, self.channels = rate, recording.channels
-        self.samples = ceil_div(recording.samples * self._up, self._down)
+        self.rate, self.samples = rate, ceil_div(recording.samples * self._up, self._down)
 
     def _read(self, start: int, stop: int) -> Array:
         up, down = self._up, self._down

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.recording import Derived, Recording
 from bss_cli.errors import InputError
 
 
-class Section(Recording):
+class Section(Derived):
     """Samples `start` to `stop` of a recording, counted from 0 again, on its `channels` or else on all."""
 
     def __init__(self, whole: Recording, start: int, stop: int, channels: Sequence[int] | None = None) -> None:
+        super().__init__(whole)
         self._whole, self.start = whole, start
         self._channels = list(channels) if channels else slice(None)
-        self.rate, self.samples, self.channels = whole.rate, stop - start, len(channels or range(whole.channels))
-        self.resolution, self.relative_noise, self.lossy = whole.resolution, whole.relative_noise, whole.lossy
+        self.samples, self.channels = stop - start, len(channels or range(whole.channels))
 
     def _read(self, start: int, stop: int) -> Array:
         return self._whole.read(self.start + start, self.start + stop)[self._channels]

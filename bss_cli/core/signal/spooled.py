@@ -8,18 +8,17 @@ from threading import Lock
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.recording import Derived, Recording
 from bss_cli.errors import InputError
 
 MAX_HELD = 1 << 25  # bytes in memory; more go to a nameless temporary file
 
 
-class Spooled(Recording):
+class Spooled(Derived):
     """Consecutive `blocks`, in single precision, in place of the recording that they were made from."""
 
     def __init__(self, blocks: Iterable[Array], like: Recording) -> None:
-        self.rate, self.channels, self.samples = like.rate, like.channels, like.samples
-        self.resolution, self.relative_noise, self.lossy = like.resolution, like.relative_noise, like.lossy
+        super().__init__(like)
         self._file, self._lock = SpooledTemporaryFile(MAX_HELD), Lock()  # noqa: SIM115, since it lives as long as this
         weakref.finalize(self, self._file.close)
         try:

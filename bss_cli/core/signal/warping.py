@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bss_cli.core.kernels.arrays import Array, ceil_div
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.recording import Derived, Recording
 
 # A Kaiser-windowed sinc. With 64 zero crossings a side it is flat to 92% of the lower Nyquist frequency, and 80 dB
 # down at it.
@@ -84,7 +84,7 @@ def _extrapolated(x: Array | float, xs: Array, ys: Array) -> Array:
     return ys[left] + (x - xs[left]) * (ys[left + 1] - ys[left]) / (xs[left + 1] - xs[left])
 
 
-class Warped(Recording):
+class Warped(Derived):
     """`recording` read along `time_map` at `rate`. A shift by whole samples at the same rate copies them exactly.
 
     A block of output is a window of input times a matrix, which depends only on the fraction of a sample at which
@@ -93,10 +93,9 @@ class Warped(Recording):
     """
 
     def __init__(self, recording: Recording, time_map: TimeMap, rate: int, crossings: int = CROSSINGS) -> None:
-        self._recording, self._map, self._crossings = recording, time_map, crossings
-        self.rate, self.channels = rate, recording.channels
+        super().__init__(recording)
+        self._recording, self._map, self._crossings, self.rate = recording, time_map, crossings, rate
         self.samples = max(self._sample_at(time_map.span(recording.seconds)[1]), 0)
-        self.resolution, self.relative_noise = recording.resolution, recording.relative_noise
         self._step = round(time_map.speed * recording.rate / rate, 9)
         shifts = np.array([time_map.position(time_map.times, piece) - time_map.times for piece in time_map.pieces])
         self._copies = rate == recording.rate and np.abs(shifts * rate - np.round(shifts[:, :1] * rate)).max() < 1e-4

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from bss_cli.core.signal.recording import Recording
-
 MAX_GAPS_TOLD = 3
+DOUBT = 1.0  # seconds, in the time of a dropout
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,18 @@ class Alignment:
     gaps: tuple[Gap, ...] = ()
     matched: bool = True  # False if it shares no sound with a track before it, and so stays where it is
     inverted: bool = False  # its polarity is opposite to the first track's; it is left so
+    continues: int | None = None  # the input, from 1, that it follows on the same mic; they are joined into one track
+
+    def after_gaps(self, seconds: float) -> float:
+        """Where a time lies once the dropouts up to it are made good."""
+        for gap in self.gaps:
+            seconds += gap.seconds if gap.at_seconds < seconds + DOUBT else 0
+        return seconds
 
     def describe(self, name: str) -> str:
         """One line for the user, about the track called `name`."""
+        if self.continues:
+            return f"{name}: is the next part of input {self.continues}, so they are joined into one track"
         if not self.matched:
             return f"{name}: no sound in common with the tracks before it was found, so it is not moved"
         found = []
@@ -48,10 +56,3 @@ def _told(gap: Gap) -> str:
     minutes, seconds = divmod(round(abs(gap.at_seconds)), 60)
     when = f"{'-' if gap.at_seconds < 0 else ''}{minutes}:{seconds:02}"
     return f"lacks {size} at {when}" if gap.seconds > 0 else f"has {size} too much at {when}"
-
-
-@dataclass(frozen=True)
-class Aligned:
-    recording: Recording  # all channels on the first track's clock, from the earliest start to the latest end
-    lead_seconds: float  # how long before the first track's start the recording begins
-    alignments: tuple[Alignment, ...]  # one per track

@@ -1,34 +1,26 @@
 """The course of a track's clock: a smooth drift, and the steps that dropouts make in it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.pipeline.align.links import biweight, midway, weighted_quantile
-from bss_cli.core.pipeline.align.sections import find_sections
+from bss_cli.core.pipeline.align.segments import find_segments
 from bss_cli.core.pipeline.align.signatures import Evidence
 from bss_cli.core.pipeline.align.spline import Spline
+from bss_cli.core.signal.warping import Piece
 
 SPANS = (4, 12, 40, 120, 400, 1500, np.inf)  # the longest link in each round, so that no round has far to reach
 FIRST_WANDER = 0.3
 MIN_SCATTER = 1e-6
 
 
-class Section(NamedTuple):
-    """From the block at time `first` to the one at `last`, the lag is the smooth curve plus `shift`."""
-
-    first: float
-    last: float
-    shift: float
-
-
 @dataclass(frozen=True)
 class Clock:
     knots: Array  # times in the reference
     lags: Array  # the smooth curve at them
-    sections: list[Section]
+    segments: list[Piece]  # between the dropouts, from the first block of each to its last
     travel: Array  # (blocks,): what is left of each block's lag
     scatter: float  # of the links about the curve
 
@@ -37,7 +29,7 @@ def fit_clock(evidence: Evidence) -> Clock:
     """The curve passes midway between the talkers' lags."""
     spline = Spline(evidence)
     smooth, count = _without_steps(spline, evidence), len(spline.knots)
-    runs, shifts = find_sections(evidence, spline.residuals(smooth), evidence.lags - spline.lags(smooth))
+    runs, shifts = find_segments(evidence, spline.residuals(smooth), evidence.lags - spline.lags(smooth))
 
     labels = np.searchsorted([run.start for run in runs[1:]], np.arange(len(evidence.times)), side="right")
     spline, fit = Spline(evidence, labels), np.append(smooth[:count], shifts)
@@ -50,11 +42,11 @@ def fit_clock(evidence: Evidence) -> Clock:
 
     travel = evidence.lags - spline.lags(fit)
     middle = midway(travel, np.abs(evidence.peaks))
-    sections = [
-        Section(evidence.times[run[0]], evidence.times[run[-1]], shift - fit[count])
+    segments = [
+        Piece(evidence.times[run[0]], evidence.times[run[-1]], shift - fit[count])
         for run, shift in zip(runs, fit[count:], strict=True)
     ]
-    return Clock(spline.knots, fit[:count] + fit[count] + middle, sections, travel - middle, scatter)
+    return Clock(spline.knots, fit[:count] + fit[count] + middle, segments, travel - middle, scatter)
 
 
 def _without_steps(spline: Spline, evidence: Evidence) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
-from bss_cli.core.pipeline.align.signatures import FRAME, WINDOW
-from bss_cli.core.pipeline.align.views import CROSSINGS, RATE, samples_of, short_time_spectra, whitened
+from bss_cli.core.pipeline.align.signatures import FRAME, STFT
+from bss_cli.core.pipeline.align.views import CROSSINGS, RATE, samples_of, spectra_of, whitened
 from bss_cli.core.signal.convolution import convolve
 from bss_cli.core.signal.recording import Recording
 
@@ -44,11 +44,11 @@ def _silence(before: Array, after: Array, length: int) -> int | None:
 
 def _switch(short: Array, before: Array, after: Array) -> int:
     """The frame at which a splice fits best, then the sample at which the path learned around it does."""
-    spectra, at = short_time_spectra(short, WINDOW), np.arange(len(short))
-    cut = _best_splice(*(spectra * short_time_spectra(x, WINDOW).conj() for x in (before, after)))
+    spectra, at = spectra_of(short, STFT), np.arange(len(short))
+    cut = _best_splice(*(spectra * spectra_of(x, STFT).conj() for x in (before, after)))
     for reach in (CONTEXT, CONTEXT // 2):
         spliced = np.where(at < cut, before, after) * (np.abs(at - cut) < reach)
-        cross = (spectra * short_time_spectra(spliced, WINDOW).conj()).sum(0)
+        cross = (spectra * spectra_of(spliced, STFT).conj()).sum(0)
         path = np.fft.fftshift(np.fft.irfft(cross / (np.abs(cross).max() + TINY)))
         lead = np.cumsum(short * convolve(before - after, path)[FRAME // 2 :][: len(short)])
         near = (np.abs(at - cut) < reach // 4) & (at >= CONTEXT - FRAME) & (at < len(short) - CONTEXT + FRAME)

@@ -14,6 +14,7 @@ MAX_SWAY = 250e-6  # the slip that talkers who shift in their seats can feign
 UNCHANGED = 0.9  # the similarity of blocks that are far apart, against that of near ones, if nobody has moved
 MAX_ECHO = 0.3  # the delay of a call's echo
 ECHO_DB = -6  # and its gain, at most
+ONE_WAY = 0.05  # the share of a track's sound that the other lacks, if that one is a feed
 
 
 def quick_check(reference: Recording, track: Recording) -> Evidence | None:
@@ -57,7 +58,9 @@ def is_travel(evidence: Evidence, lags: Array) -> bool:
         return False
     if least < MAX_TRAVEL and most > -MAX_TRAVEL:
         return True
-    # An echo runs one way: the track that lags has only a faint copy, in itself or for that track's level.
+    # An echo runs one way. The track that lags has a talker whom the other never hears, or else only a faint copy.
+    if evidence.unshared[int(most > 0)] > ONE_WAY:
+        return True
     gains = np.sign(most) * np.array([evidence.gains, evidence.gains - evidence.balance])
     return weighted_quantile(gains.min(0), np.abs(evidence.peaks) + 1, 0.85) < ECHO_DB
 

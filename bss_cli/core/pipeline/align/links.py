@@ -12,11 +12,7 @@ MIN_SUPPORT = 0.1  # the share of the links over a block that fit, where there i
 
 def weighted_quantile(values: Array, weights: Array, share: float = 0.5) -> float:
     """Zero if nothing has weight."""
-    if not weights.any():
-        return 0.0
-    order = np.argsort(values)
-    totals = np.cumsum(weights[order])
-    return float(values[order][np.searchsorted(totals, share * totals[-1])])
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf")) if weights.any() else 0.0
 
 
 def biweight(residuals: Array) -> Array:

@@ -7,12 +7,12 @@ from math import inf
 
 import numpy as np
 
-from bss_cli.core.pipeline.align.clock import Section, fit_clock
+from bss_cli.core.pipeline.align.clock import fit_clock
 from bss_cli.core.pipeline.align.dropouts import locate
 from bss_cli.core.pipeline.align.in_step import is_travel, quick_check, slip_limit
 from bss_cli.core.pipeline.align.links import weighted_quantile
 from bss_cli.core.pipeline.align.onsets import Onsets
-from bss_cli.core.pipeline.align.search import STRETCH, Fix, Search
+from bss_cli.core.pipeline.align.search import WINDOW, Fix, Search
 from bss_cli.core.pipeline.align.signatures import BLOCK, Evidence, measure
 from bss_cli.core.pipeline.align.views import RATE, Mono, low_view
 from bss_cli.core.runtime.progress import Progress, part_of
@@ -23,10 +23,10 @@ SAME_SHIFT = RATE // 50  # a block that is read this far from its lag loses litt
 SEARCHED = 0.5  # of the progress bar
 MAX_SHIFT_ERROR = 2e-6  # a track that slips by less over its whole length is moved without resampling
 INVERTED_SHARE = 0.7  # of the blocks
-DOUBT = 0.7  # seconds to each side of a section's last block, in which its dropout may lie
+DOUBT = 0.7  # seconds to each side of a segment's last block, in which its dropout may lie
 
 
-class Track:
+class Views:
     """A recording in the forms that matching needs."""
 
     def __init__(self, recording: Recording, time_map: TimeMap | None = None) -> None:
@@ -38,14 +38,14 @@ class Track:
 @dataclass(frozen=True)
 class Match:
     time_map: TimeMap | None  # from the reference's clock to the track; None if they are in step
-    seconds: float  # for how long they were found to run together
+    seconds: float  # of the track that they were found to share
     inverted: bool
 
 
-def match(reference: Track, track: Track, progress: Progress) -> Match | None:
+def match(reference: Views, track: Views, progress: Progress) -> Match | None:
     """None if they share no sound."""
     if evidence := quick_check(reference.view, track.view):
-        return Match(None, min(reference.view.seconds, track.view.seconds), _is_inverted(evidence))
+        return _match(None, min(reference.view.seconds, track.view.seconds), evidence)
     fixes = Search(reference.view, track.view, (reference.onsets, track.onsets)).fixes(part_of(progress, 0, SEARCHED))
     if not fixes:
         return None
@@ -55,11 +55,13 @@ def match(reference: Track, track: Track, progress: Progress) -> Match | None:
     if not (evidence.peaks.any() or evidence.weights.any()):
         return None
     time_map = _time_map(reference.view, track.mono, evidence, drift)
-    return Match(time_map, len(fixes) * STRETCH / RATE, _is_inverted(evidence))
+    return _match(time_map, len(fixes) * WINDOW / RATE, evidence)
 
 
-def _is_inverted(evidence: Evidence) -> bool:
-    return bool(np.mean(evidence.peaks < 0) > INVERTED_SHARE)
+def _match(time_map: TimeMap | None, seconds: float, evidence: Evidence) -> Match:
+    """The echo of a feed is late by an unknown time, so a mic that hears all of the track is the better match."""
+    shared = seconds * (1 - float(evidence.unshared[1]))
+    return Match(time_map, shared, bool(np.mean(evidence.peaks < 0) > INVERTED_SHARE))
 
 
 def _plan(fixes: Sequence[Fix], drift: float) -> list[tuple[int, list[int]]]:
@@ -67,7 +69,7 @@ def _plan(fixes: Sequence[Fix], drift: float) -> list[tuple[int, list[int]]]:
     samples = np.array([fix.sample for fix in fixes])
     lags = [round(fix.position / (1 + drift) - fix.sample) for fix in fixes]
     plan = []
-    for start in range(max(int(samples[0]) - 2 * STRETCH, 0), int(samples[-1]) + 2 * STRETCH, BLOCK):
+    for start in range(max(int(samples[0]) - 2 * WINDOW, 0), int(samples[-1]) + 2 * WINDOW, BLOCK):
         after, shifts = int(np.searchsorted(samples, start + BLOCK / 2)), list[int]()
         for lag in lags[max(after - 1, 0) : after + 1]:
             if all(abs(lag - shift) > SAME_SHIFT for shift in shifts):
@@ -81,33 +83,33 @@ def _time_map(reference: Recording, mono: Recording, evidence: Evidence, drift: 
     clock = fit_clock(evidence)
     smooth = TimeMap(clock.knots, (clock.knots + clock.lags) * (1 + drift))
     lags = smooth.positions - smooth.times
-    unbroken = len(clock.sections) == 1
+    unbroken = len(clock.segments) == 1
     if unbroken and np.ptp(lags) < slip_limit(evidence, clock.scatter) and is_travel(evidence, clock.travel + lags[0]):
         return None
     if unbroken and np.ptp(lags) < max(MAX_SHIFT_ERROR, clock.scatter):
         return TimeMap.linear(round(lags.mean() * mono.rate) / mono.rate)
-    sections = [section._replace(shift=section.shift * (1 + drift)) for section in clock.sections]
-    pieces, first_lag = _pieces(reference, mono, smooth, sections), float(smooth.position(0, Piece()))
+    segments = [segment._replace(shift=segment.shift * (1 + drift)) for segment in clock.segments]
+    pieces, first_lag = _pieces(reference, mono, smooth, segments), float(smooth.position(0, Piece()))
     if is_travel(evidence, clock.travel + first_lag):  # They were started together, so the delays are the sound's.
         return TimeMap(smooth.times, smooth.positions, pieces).delayed(first_lag / smooth.speed)
     return TimeMap(smooth.times, smooth.positions, pieces)
 
 
-def _pieces(reference: Recording, mono: Recording, smooth: TimeMap, sections: list[Section]) -> tuple[Piece, ...]:
+def _pieces(reference: Recording, mono: Recording, smooth: TimeMap, segments: list[Piece]) -> tuple[Piece, ...]:
     def shifted(recording: Recording, seconds: float) -> Recording:
         return low_view(recording, TimeMap.linear(round(seconds * RATE) / RATE))
 
-    def placed(section: Section) -> Recording:
-        return low_view(mono, TimeMap(smooth.times, smooth.positions + section.shift))
+    def placed(segment: Piece) -> Recording:
+        return low_view(mono, TimeMap(smooth.times, smooth.positions + segment.shift))
 
     pieces, start = [], -inf
-    for before, after in pairwise(sections):
+    for before, after in pairwise(segments):
         lost = (before.shift - after.shift) / smooth.speed
-        first, last = max(before.last - DOUBT, start), after.first + DOUBT
+        first, last = max(before.stop - DOUBT, start), after.start + DOUBT
         if lost > 0:
             stop = locate(placed(before), reference, shifted(reference, lost), lost, first, max(last - lost, first))
         else:
             stop = locate(reference, placed(before), placed(after), -lost, first, max(last, first))
         pieces.append(Piece(start, stop, before.shift))
         start = stop + max(lost, 0)
-    return (*pieces, Piece(start, inf, sections[-1].shift))
+    return (*pieces, Piece(start, inf, segments[-1].shift))

@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, power, spans
-from bss_cli.core.pipeline.align.views import RATE, hann, samples_of, short_time_spectra
+from bss_cli.core.pipeline.align.views import RATE, samples_of, spectra_of
 from bss_cli.core.runtime.threads import in_order
-from bss_cli.core.signal.convolution import fast_length
+from bss_cli.core.signal.convolution import correlate
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.stft import Stft
 
 HOP = 160
 FRAME_RATE = RATE // HOP
@@ -33,7 +34,7 @@ class Onsets:
 
     def _measured(self, span: tuple[int, int]) -> Array:
         signal = samples_of(self._view, (span[0] - 2) * HOP, (span[1] - span[0] + 3) * HOP)
-        bands = np.add.reduceat(power(short_time_spectra(signal, hann(2 * HOP))), BAND_EDGES, axis=1)[:, :-1]
+        bands = np.add.reduceat(power(spectra_of(signal, Stft(HOP, 2))), BAND_EDGES, axis=1)[:, :-1]
         levels = 10 * np.log10(bands.T + TINY)
         return (STEPS_PER_DB * np.clip(levels[:, 2:] - levels[:, :-2], -MAX_CHANGE_DB, MAX_CHANGE_DB)).astype(np.int8)
 
@@ -43,14 +44,10 @@ def candidates(passage: Array, changes: Array, count: int, expected: int) -> lis
 
     The passage may hang over either end. Of equal matches, as in a loop, the nearest to `expected` wins.
     """
-    length = passage.shape[1]
-    size = fast_length(min(8 * length, changes.shape[1] + 2 * length))
-    pattern = np.fft.rfft((passage - passage.mean(1, keepdims=True)).astype(np.float32), size).conj()
-    padded, blocks = np.pad(changes, ((0, 0), (length, 0))), []
-    for start, stop in spans(padded.shape[1], size - length):
-        spectra = np.fft.rfft(padded[:, start : start + size].astype(np.float32), size)
-        blocks.append(np.fft.irfft((spectra * pattern).sum(0), size)[: stop - start])
-    scores, found = np.concatenate(blocks), []
+    length, pattern = passage.shape[1], (passage - passage.mean(1, keepdims=True)).astype(np.float32)
+    padded, found = np.pad(changes, ((0, 0), (length, length - 1))), []
+    pieces = (padded[:, start : stop + length - 1] for start, stop in spans(changes.shape[1] + length, 7 * length))
+    scores = np.hstack([correlate(piece.astype(np.float32), pattern).sum(0) for piece in pieces])
     scores /= scores.std() + TINY
     scores *= 1 + PREFERENCE / (1 + np.abs(np.arange(len(scores), dtype=np.float32) - length - expected) / NEAR)
     for _ in range(count):

@@ -12,40 +12,41 @@ from bss_cli.core.pipeline.align.onsets import HOP, Onsets, candidates
 from bss_cli.core.pipeline.align.views import samples_of, whitened
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.runtime.threads import each
+from bss_cli.core.signal.convolution import correlate
 from bss_cli.core.signal.recording import Recording
 
 SLICE, SLICES = 4000, 16  # a slice is short enough that drift does not blur it
-STRETCH = SLICE * SLICES
+WINDOW = SLICE * SLICES
 REACH = 2096  # samples to each side of the expected lag
 WHITENING = 2048  # its frame
 REVERB = 1000  # lags over which a room spreads most of the correlation
 MAX_DRIFT, DRIFT_STEP = 600e-6, 20e-6
 MIN_SCORE = 8.0  # standard deviations; unrelated tracks reach about 6
-MAX_PASSAGES, PASSAGE = 32, 3  # passages whose onsets are looked up in one search, and the stretches in each
+MAX_PASSAGES, PASSAGE = 32, 3  # passages whose onsets are looked up in one search, and the windows in each
 CANDIDATES, MAX_TRIES = 3, 12  # per passage, and per search
-MIN_LEFT = 1  # stretches in both tracks, for a further search
-MAX_MISSES = 4  # stretches in a row, after which the lag counts as lost
+MIN_LEFT = 1  # windows in both tracks, for a further search
+MAX_MISSES = 4  # windows in a row, after which the lag counts as lost
 
 
 class Fix(NamedTuple):
-    """The lag in the middle of one stretch of the reference."""
+    """The lag in the middle of one window of the reference."""
 
-    stretch: int
+    window: int
     lag: float  # in samples
     drift: float
     score: float
 
     @property
     def sample(self) -> float:
-        return (self.stretch + 0.5) * STRETCH
+        return (self.window + 0.5) * WINDOW
 
     @property
     def position(self) -> int:
         """The same sample in the track."""
         return int(self.sample + self.lag)
 
-    def lag_at(self, stretch: int) -> float:
-        return self.lag + self.drift * STRETCH * (stretch - self.stretch)
+    def lag_at(self, window: int) -> float:
+        return self.lag + self.drift * WINDOW * (window - self.window)
 
 
 class Search:
@@ -56,73 +57,72 @@ class Search:
     def fixes(self, progress: Progress) -> list[Fix]:
         """In order of time. After a long dropout, the parts that are left on each side are searched anew."""
         found: list[Fix] = []
-        count = ceil_div(self._reference.samples, STRETCH)
+        count = ceil_div(self._reference.samples, WINDOW)
         left = [(range(count), range(self._track.samples), 0.0)]
         while left:
-            stretches, samples, expected = left.pop()
+            windows, samples, expected = left.pop()
             # A scrap that is left over may match anywhere, if a jingle or a loop comes back.
-            if found and min(len(stretches), len(samples) // STRETCH) < MIN_LEFT:
+            if found and min(len(windows), len(samples) // WINDOW) < MIN_LEFT:
                 continue
-            if stretches and (seed := self._seed(stretches, samples, expected)):
+            if windows and (seed := self._seed(windows, samples, expected)):
                 begun = len(found)
-                earlier = self._followed(seed, range(seed.stretch - 1, stretches.start - 1, -1))
-                for fix in chain([seed], earlier, self._followed(seed, range(seed.stretch + 1, stretches.stop))):
+                earlier = self._followed(seed, range(seed.window - 1, windows.start - 1, -1))
+                for fix in chain([seed], earlier, self._followed(seed, range(seed.window + 1, windows.stop))):
                     found.append(fix)
                     progress(len(found) / count)
                 first, last = min(found[begun:]), max(found[begun:])
                 before, after = (
-                    range(samples.start, first.position - STRETCH // 2),
-                    range(last.position + STRETCH // 2, samples.stop),
+                    range(samples.start, first.position - WINDOW // 2),
+                    range(last.position + WINDOW // 2, samples.stop),
                 )
-                left.append((range(stretches.start, first.stretch), before, first.lag))
-                left.append((range(last.stretch + 1, stretches.stop), after, last.lag))
+                left.append((range(windows.start, first.window), before, first.lag))
+                left.append((range(last.window + 1, windows.stop), after, last.lag))
         return sorted(found)
 
-    def _seed(self, stretches: range, samples: range, expected: float) -> Fix | None:
-        """A fix in one of `stretches`, that lies among these `samples` of the track."""
-        for stretch, lag in self._proposals(stretches, samples, expected):
-            near = [k for k in range(stretch, stretch + PASSAGE) if k in stretches]
-            near = [k for k in near if samples.start - STRETCH < k * STRETCH + lag < samples.stop]
+    def _seed(self, windows: range, samples: range, expected: float) -> Fix | None:
+        """A fix in one of `windows`, that lies among these `samples` of the track."""
+        for window, lag in self._proposals(windows, samples, expected):
+            near = [k for k in range(window, window + PASSAGE) if k in windows]
+            near = [k for k in near if samples.start - WINDOW < k * WINDOW + lag < samples.stop]
             tried = (self._probe(k, lag, 0, MAX_DRIFT) for k in near)
             if fix := max(filter(None, tried), key=lambda fix: fix.score, default=None):
                 return fix
         return None
 
-    def _proposals(self, stretches: range, samples: range, expected: float) -> list[tuple[int, float]]:
+    def _proposals(self, windows: range, samples: range, expected: float) -> list[tuple[int, float]]:
         """Passages with a lag for each, best first. Music repeats itself, so passages that agree add up."""
         ours, theirs = (onsets.changes for onsets in self._onsets)
-        first, frames = max(samples.start, 0) // HOP, STRETCH // HOP
+        first, frames = max(samples.start, 0) // HOP, WINDOW // HOP
         theirs = theirs[:, first : samples.stop // HOP]
         # A short track may lie anywhere in a long reference, so then every passage is looked up.
-        step = max(min(len(stretches) // MAX_PASSAGES, len(samples) // STRETCH // 4), PASSAGE - 1)
+        step = max(min(len(windows) // MAX_PASSAGES, len(samples) // WINDOW // 4), PASSAGE - 1)
 
-        def looked_up(stretch: int) -> list[tuple[int, float, float]]:
-            passage = ours[:, stretch * frames : min(stretch + PASSAGE, stretches.stop) * frames]
-            level = stretch * frames - first  # where it would be at no lag
+        def looked_up(window: int) -> list[tuple[int, float, float]]:
+            passage = ours[:, window * frames : min(window + PASSAGE, windows.stop) * frames]
+            level = window * frames - first  # where it would be at no lag
             found = candidates(passage, theirs, CANDIDATES, level + int(expected) // HOP) if passage.size else []
-            return [(stretch, (frame - level) * HOP, score) for frame, score in found]
+            return [(window, (frame - level) * HOP, score) for frame, score in found]
 
-        rows = [row for rows in each(looked_up, stretches[::step]) for row in rows]
+        rows = [row for rows in each(looked_up, windows[::step]) for row in rows]
         where, lags, scores = np.reshape(rows, (-1, 3)).T
-        agree = np.abs(lags - lags[:, None]) <= REACH / 2 + MAX_DRIFT * STRETCH * np.abs(where - where[:, None])
+        agree = np.abs(lags - lags[:, None]) <= REACH / 2 + MAX_DRIFT * WINDOW * np.abs(where - where[:, None])
         best = np.argsort(-(agree @ scores**2) * scores, kind="stable")[:MAX_TRIES]
         return [(int(where[k]), float(lags[k])) for k in best]
 
-    def _followed(self, fix: Fix, stretches: range) -> Iterator[Fix]:
-        for stretch in stretches:
-            if abs(stretch - fix.stretch) > MAX_MISSES:
+    def _followed(self, fix: Fix, windows: range) -> Iterator[Fix]:
+        for window in windows:
+            if abs(window - fix.window) > MAX_MISSES:
                 break
-            if found := self._probe(stretch, fix.lag_at(stretch), fix.drift, 2 * DRIFT_STEP):
+            if found := self._probe(window, fix.lag_at(window), fix.drift, 2 * DRIFT_STEP):
                 fix = found
                 yield fix
 
-    def _probe(self, stretch: int, lag: float, drift: float, drift_reach: float) -> Fix | None:
+    def _probe(self, window: int, lag: float, drift: float, drift_reach: float) -> Fix | None:
         """The peak of the whitened cross-ambiguity function near this lag and drift, if it is clear."""
-        start, size = stretch * STRETCH, SLICE + 2 * REACH
-        ours = whitened(samples_of(self._reference, start, STRETCH), WHITENING).reshape(SLICES, SLICE)
-        theirs = whitened(samples_of(self._track, start + round(lag) - REACH, STRETCH + 2 * REACH), WHITENING)
-        cross = np.fft.rfft(sliding_window_view(theirs, size)[::SLICE]) * np.fft.rfft(ours, size).conj()
-        correlations = np.fft.irfft(cross)[:, : 2 * REACH + 1]
+        start, size = window * WINDOW, SLICE + 2 * REACH
+        ours = whitened(samples_of(self._reference, start, WINDOW), WHITENING).reshape(SLICES, SLICE)
+        theirs = whitened(samples_of(self._track, start + round(lag) - REACH, WINDOW + 2 * REACH), WHITENING)
+        correlations = correlate(sliding_window_view(theirs, size)[::SLICE], ours)
 
         drifts = drift + np.arange(-drift_reach, drift_reach + DRIFT_STEP / 2, DRIFT_STEP)
         shifts = np.round(np.outer(drifts, np.arange(SLICES) - (SLICES - 1) / 2) * SLICE).astype(int)
@@ -136,11 +136,11 @@ class Search:
             row, (score, column) = by_energy, _reverberant_peak(shifted[np.arange(SLICES), margin + shifts[by_energy]])
         if score < MIN_SCORE:
             return None
-        return Fix(stretch, round(lag) + int(column + margin) - REACH, float(drifts[row]), score)
+        return Fix(window, round(lag) + int(column + margin) - REACH, float(drifts[row]), score)
 
 
 def _peak(correlations: Array) -> tuple[float, int]:
-    """The score and the place of the highest peak in the sum of `(slices, lags)`."""
+    """The score and the lag of the highest peak in the sum of `(slices, lags)`."""
     total = correlations.sum(0)
     best = int(np.abs(total).argmax())
     shares = correlations[:, best] * np.sign(total[best])
@@ -149,7 +149,7 @@ def _peak(correlations: Array) -> tuple[float, int]:
 
 
 def _reverberant_peak(correlations: Array) -> tuple[float, int]:
-    """The same for mics that hear no direct sound: the stretch of lags in which the slices agree the most."""
+    """The same for mics that hear no direct sound: the range of lags in which the slices agree the most."""
     energy = power(correlations).sum(0).astype(float)
     totals = np.cumsum([power(correlations.sum(0)) - energy, energy**2], axis=1)
     agreement, variance = totals[:, REVERB:] - totals[:, :-REVERB]

@@ -12,18 +12,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, power
-from bss_cli.core.pipeline.align.views import RATE, band, hann, phases, samples_of, short_time_spectra
+from bss_cli.core.kernels.arrays import TINY, Array, percentile, power
+from bss_cli.core.pipeline.align.views import RATE, band, phases, samples_of, spectra_of
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import in_order
+from bss_cli.core.signal.delays import gcc_peaks
+from bss_cli.core.signal.levels import holds_steady
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.stft import Stft
 
 FRAME, FRAMES = 2048, 8
 BLOCK = FRAMES * FRAME // 2
-WINDOW = hann(FRAME)
+STFT = Stft(FRAME // 2, 2)
 MIN_COHERENCE = 0.15  # unrelated tracks have about 1 / FRAMES
-STEADY = 1.5  # the power of the third quietest frame over that of the quietest, in a bin that holds a tone
-MIN_SCORE = 6.0  # standard deviations, for a correlation's peak to count
+LOUD_DB, UNHEARD_DB = 15, 20  # under a track's loud blocks: what is still loud, and how much further down the other is
 REMEMBERED = 24  # earlier blocks that each one is compared with
 # Past so many blocks, each is compared with the recent ones and a share of the rest, so that the links stay few.
 DENSE_BLOCKS, RECENT, MAX_SPARSITY = 2000, 3, 6
@@ -47,6 +49,7 @@ class Evidence:
     peaks: Array  # (blocks,) that path's height: negative if inverted, and zero if no path stands out
     gains: Array  # (blocks,) in dB
     balance: float  # how much louder the track's loud blocks are than the reference's, in dB
+    unshared: Array  # (2,): the share of the loud blocks of the reference, and of the track, that the other lacks
     earlier: Array  # (links,) indices of blocks
     later: Array
     changes: Array  # (links,) of the lag, from the earlier block to the later
@@ -55,6 +58,11 @@ class Evidence:
     @property
     def spans(self) -> Array:
         return self.times[self.later] - self.times[self.earlier]
+
+    @cached_property
+    def echo_similarity(self) -> Array:
+        """Of each link: the similarity beyond what the direct paths give, which match between any two talkers."""
+        return np.maximum(self.similarity - np.abs(self.peaks[self.earlier] * self.peaks[self.later]), 0)
 
     @cached_property
     def weights(self) -> Array:
@@ -71,10 +79,10 @@ def measure(
     def best(item: tuple[int, Sequence[int]]) -> Block:
         return max(_blocks(reference, track, *item), key=lambda block: block.coherence)
 
-    rows, links, levels = list[tuple[float, ...]](), [np.zeros((4, 0))], [(-np.inf, -np.inf)]
+    rows, links, levels = list[tuple[float, ...]](), [np.zeros((4, 0))], list[tuple[float, ...]]()
     memory, sparsity = dict[int, Block](), min(1 + len(plan) // DENSE_BLOCKS, MAX_SPARSITY)
     for done, block in enumerate(in_order(best, plan), 1):
-        levels.append(block.levels)
+        levels.append((*block.levels, block.coherence))
         if block.coherence >= MIN_COHERENCE:
             if memory:
                 recent, older = list(memory)[-RECENT:], list(memory)[:-RECENT]
@@ -82,27 +90,36 @@ def measure(
                 links.append(_links(len(rows), block, {index: memory[index] for index in compared}))
             memory[len(rows)] = block
             _forget_one(memory)
-            (lag,), (peak,) = _peaks(block.signature[None], signed=True)
+            (lag,), (peak,) = gcc_peaks(block.signature[None], RATE, signed=True)
             if not peak:  # In a reverberant room no path may stand out, but the mean group delay is there.
                 lag = -np.angle(np.vdot(block.signature[:-1], block.signature[1:])) * FRAME / (2 * np.pi * RATE)
             rows.append((block.time, block.shift + lag, peak, block.gain))
         progress(done / len(plan))
     times, lags, peaks, gains = np.reshape(rows, (-1, 4)).T
     earlier, later, changes, similarity = np.hstack(links)
-    loud = np.sort(levels, axis=0)[-1 - len(plan) // 50]
-    balance = float(loud[1] - loud[0]) if plan else 0.0
-    return Evidence(times, lags, peaks, gains, balance, earlier.astype(int), later.astype(int), changes, similarity)
+    earlier, later = earlier.astype(int), later.astype(int)
+    balance, unshared = _compared(np.array(levels)) if plan else (0.0, np.zeros(2))
+    return Evidence(times, lags, peaks, gains, balance, unshared, earlier, later, changes, similarity)
+
+
+def _compared(blocks: Array) -> tuple[float, Array]:
+    """The `balance` and what is `unshared`, from each block's two levels and its coherence."""
+    top = percentile(blocks.T[:2], 98)
+    levels = blocks[:, :2] - top
+    loud = levels > -LOUD_DB
+    alone = loud & (levels - levels[:, ::-1] > UNHEARD_DB) & (blocks[:, 2:] < MIN_COHERENCE)
+    return float(top[1] - top[0]), alone.sum(0) / loud.sum(0)
 
 
 def _blocks(reference: Recording, track: Recording, start: int, shifts: Iterable[int]) -> Iterable[Block]:
     def spectra(view: Recording, first: int) -> Array:
-        return short_time_spectra(samples_of(view, first - FRAME // 4, BLOCK + FRAME // 2), WINDOW)
+        return spectra_of(samples_of(view, first - FRAME // 4, BLOCK + FRAME // 2), STFT)
 
-    ours, kept = spectra(reference, start), band(FRAME)
+    ours, kept = spectra(reference, start), band(STFT)
     for shift in shifts:
         theirs = spectra(track, start + shift)
         heard = power(np.array([ours, theirs])) + TINY
-        cross = phases(theirs) * phases(ours).conj() * ~_is_hum(heard).any(0)
+        cross = phases(theirs, STFT) * phases(ours, STFT).conj() * ~_is_hum(heard).any(0)
         mean = cross.mean(0)
         signature = mean * np.abs(mean)  # Bins that hold only noise count for less.
         signature /= np.linalg.norm(signature) + TINY
@@ -115,13 +132,13 @@ def _blocks(reference: Recording, track: Recording, start: int, shifts: Iterable
 
 def _is_hum(heard: Array) -> Array:
     """Where the powers `(tracks, frames, bins)` hold only a steady tone. Hum would match hum at any lag."""
-    ordered = np.sort(heard, axis=1)
-    return (ordered[:, 2:3] < STEADY * ordered[:, :1]) & (heard < 2 * ordered[:, :1])
+    quietest = np.sort(heard, axis=1)[:, :3]
+    return holds_steady(quietest.swapaxes(1, 2))[:, None] & (heard < 2 * quietest[:, :1])
 
 
 def _links(index: int, block: Block, memory: dict[int, Block]) -> Array:
     """`(4, links)`: the earlier and the later index, the change of lag, and the similarity."""
-    changes, peaks = _peaks(block.signature * np.conj([other.signature for other in memory.values()]), signed=False)
+    changes, peaks = gcc_peaks(block.signature * np.conj([other.signature for other in memory.values()]), RATE)
     changes += [block.shift - other.shift for other in memory.values()]
     return np.array([list(memory), np.full(len(memory), index), changes, peaks])[:, peaks > 0]
 
@@ -133,17 +150,3 @@ def _forget_one(memory: dict[int, Block]) -> None:
         room = (indices[2:] - indices[:-2]) / (indices[-1] - indices[1:-1] + 2)
         coherence = np.array([block.coherence for block in memory.values()])[1:-1]
         del memory[int(indices[1 + (room * coherence).argmin()])]
-
-
-def _peaks(spectra: Array, *, signed: bool) -> tuple[Array, Array]:
-    """The lag in seconds and the height of each row's peak. One that does not stand out has height zero."""
-    size, rows = 2 * FRAME, np.arange(len(spectra))
-    correlations = np.fft.irfft(spectra, size) * FRAME
-    best = (np.abs(correlations) if signed else correlations).argmax(1)
-    before, peak, after = (correlations[rows, (best + k) % size].astype(float) for k in (-1, 0, 1))
-    # A cosine through the three samples has less bias than a parabola.
-    turn = np.arccos(np.clip((before + after) / (2 * peak + TINY), -0.99, 0.9999))
-    phase = np.arctan((after - before) / (2 * peak * np.sin(turn) + TINY))
-    lags = ((best + FRAME) % size - FRAME + phase / turn) / (2 * RATE)
-    clear = np.abs(peak) > MIN_SCORE * np.sqrt(power(spectra).sum(1) / 2)
-    return lags, np.where(clear, peak / np.cos(phase), 0)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from bss_cli.core.kernels.arrays import TINY, Array
 from bss_cli.core.pipeline.align.signatures import Evidence
@@ -15,31 +16,31 @@ TOLERATED_LOSS = 1.04  # a stiffer curve is preferred unless it predicts this mu
 
 
 class Spline:
-    """Its coefficients are the lag at each of `knots`, then the shift of each section of blocks."""
+    """Its coefficients are the lag at each of `knots`, then the shift of each segment of blocks."""
 
-    def __init__(self, evidence: Evidence, sections: Array | None = None) -> None:
+    def __init__(self, evidence: Evidence, segments: Array | None = None) -> None:
         times = evidence.times
-        sections = np.zeros(len(times), int) if sections is None else sections
+        segments = np.zeros(len(times), int) if segments is None else segments
         count = int(np.clip((times[-1] - times[0]) / KNOT_SECONDS, 2, MAX_KNOTS))
         self.knots = np.linspace(times[0] - 0.5, times[-1] + 0.5, count)
-        self._evidence, self._size = evidence, count + sections.max() + 1
+        self._evidence, size = evidence, count + segments.max() + 1
         left, share = np.divmod(np.interp(times, self.knots, np.arange(count)), 1)
-        self._columns = np.stack([left, left + 1, count + sections]).astype(int)
-        self._values = np.stack([1 - share, share, np.ones(len(times))])
+        rows, columns = np.tile(np.arange(len(times)), 3), np.hstack([left, left + 1, count + segments]).astype(int)
+        self._blocks = sparse.csr_array((np.hstack([1 - share, share, np.ones(len(times))]), (rows, columns)))
+        self._links = self._blocks[evidence.later] - self._blocks[evidence.earlier]  # the design matrix
 
-        bends = np.diff(np.eye(count, self._size), 2, axis=0)
+        bends = np.diff(np.eye(count, size), 2, axis=0)
         self._penalty = bends.T @ bends * NOISE**2 / (self.knots[1] - self.knots[0]) ** 3
-        self._lines = np.eye(self._size)[:, count - 1 :]
+        self._lines = np.eye(size)[:, count - 1 :]
         self._lines[:count, 0] = np.linspace(0, 1, count)
 
     def lags(self, coefficients: Array) -> Array:
         """At each block."""
-        return (coefficients[self._columns] * self._values).sum(0)
+        return self._blocks @ coefficients
 
     def residuals(self, coefficients: Array) -> Array:
         """Of each link."""
-        lags, evidence = self.lags(coefficients), self._evidence
-        return evidence.changes - (lags[evidence.later] - lags[evidence.earlier])
+        return self._evidence.changes - self._links @ coefficients
 
     def improved(self, coefficients: Array, weights: Array, wander: float) -> Array:
         """The weighted least-squares fit. What no link tells stays as in `coefficients`."""
@@ -58,21 +59,14 @@ class Spline:
         return WANDERS[int(np.argmax(losses <= TOLERATED_LOSS * losses.min()))]
 
     def _solutions(self, start: Array, weights: Array, wanders: Sequence[float]) -> list[Array]:
-        evidence, size, count = self._evidence, self._size, len(self.knots)
-        weights = weights * (len(evidence.times) / (weights.sum() + TINY))
-        columns = np.vstack([self._columns[:, evidence.later], self._columns[:, evidence.earlier]])
-        values = np.vstack([self._values[:, evidence.later], -self._values[:, evidence.earlier]])
-        normal = np.zeros((size, size))
-        for column, value in zip(columns, values * weights, strict=True):
-            normal += np.bincount((column * size + columns).ravel(), (value * values).ravel(), size**2).reshape(
-                size, -1
-            )
+        weighted = self._links.T * (weights * len(self._evidence.times) / (weights.sum() + TINY))
+        normal, count = (weighted @ self._links).toarray(), len(self.knots)
 
         def solved(wander: float) -> Array:
             origin = start.copy()
             if not wander:
                 origin[:count] = np.linspace(start[0], start[count - 1], count)
-            pull = np.bincount(columns.ravel(), (values * weights * self.residuals(origin)).ravel(), size)
+            pull = weighted @ self.residuals(origin)
             if not wander:
                 lines = self._lines
                 return origin + lines @ _damped_solve(lines.T @ normal @ lines, lines.T @ pull)

@@ -1,78 +1,52 @@
-"""Place all tracks on the first one's clock, each by way of the track that it shares the most with."""
+"""The value of the first stage: one recording, the tracks that it was made from, and where each was absent."""
 
 from collections.abc import Sequence
-from math import ceil
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import Self
 
-from bss_cli.core.pipeline.align.alignment import Aligned, Alignment
-from bss_cli.core.pipeline.align.matching import Track, match
-from bss_cli.core.pipeline.align.places import Place, gaps_of, with_room_for_all_sound
-from bss_cli.core.runtime.progress import Progress, no_progress, part_of
-from bss_cli.core.signal.recording import Recording, Stacked
-from bss_cli.core.signal.warping import CROSSINGS, TimeMap, Warped
-
-MIN_GAP = 1e-4  # seconds; less is what rounding leaves of a gap that was filled
-ENOUGH = 0.8  # the share of a track that a match must cover, or other tracks are tried too
-# What resampling takes from the top of one track's band cannot be cancelled in the others. From this rate on, that is
-# beyond hearing. Under it, a longer kernel keeps 98% of the band.
-FULL_BAND_RATE, NARROW_BAND_CROSSINGS = 44_100, 256
+from bss_cli.core.pipeline.align.alignment import Alignment
+from bss_cli.core.signal.absence import Absence
+from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.section import section
 
 
-def align(tracks: Sequence[Recording], progress: Progress = no_progress) -> Aligned:
-    """Find each track's offset, drift and dropouts. The channels of one track share a clock."""
-    places = with_room_for_all_sound(tracks, _places(tracks, progress))
-    progress(1)
-    return _assembled(tracks, places)
+@dataclass(frozen=True)
+class Timeline:
+    """Channels and inputs are numbered from 0. An input is a file, a stream or an array."""
+
+    recording: Recording  # all channels on one clock, from the earliest start to the latest end
+    groups: Sequence[tuple[int, ...]]  # the channels that each recorder wrote together
+    inputs: Sequence[int]  # the input that each group comes from, or the first of its parts
+    alignments: Sequence[Alignment] = ()  # one per input, or none if no aligning was tried
+    lead_seconds: float = 0.0  # how long before the first input's start the recording begins
+    absences: Sequence[Absence] = ()  # on the recording's clock, which is also that of the stems
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, recording: Recording) -> Self:
+        """Of a single input."""
+        return cls(recording, channel_groups([recording]), [0])
+
+    @property
+    def moved(self) -> bool:
+        return any(each.offset_seconds or each.ppm or each.gaps for each in self.alignments)
+
+    def absent(self, channels: Sequence[int]) -> list[Absence]:
+        """The absences of any of these channels, in order of time."""
+        return sorted((each for each in self.absences if each.channel in channels), key=lambda each: each.start)
+
+    def cut(self, start: float | None, duration: float | None) -> Self:
+        """The part from `start` that lasts `duration`, in seconds."""
+        recording, start = section(self.recording, start, duration), start or 0
+        absences = [
+            replace(each, start=max(each.start - start, 0), stop=min(each.stop - start, recording.seconds))
+            for each in self.absences
+            if start < each.stop and each.start < start + recording.seconds
+        ]
+        return replace(self, recording=recording, lead_seconds=self.lead_seconds - start, absences=absences)
 
 
-def as_aligned(tracks: Sequence[Recording]) -> Aligned:
-    """Take the tracks to be in step, and only bring them to one rate."""
-    return _assembled(tracks, [Place(root=0)] * len(tracks))
-
-
-def _places(recordings: Sequence[Recording], progress: Progress) -> list[Place]:
-    """Grow a spanning tree from the first track. A track that matches none starts a tree of its own."""
-    waiting = {k: Track(recording) for k, recording in enumerate(recordings)}
-    places = {k: Place(root=k) for k in waiting}
-    done, share = 0.0, 0.9 / max(len(recordings) - 1, 1)
-    while len(waiting) > 1:
-        newest = max(waiting, key=lambda k: places[k].seconds)
-        reference, place, start = waiting.pop(newest), places[newest], 0.0
-        wanting = [k for k in waiting if places[k].seconds < ENOUGH * recordings[k].seconds]
-        if wanting and place.time_map:
-            start = place.time_map.span(recordings[newest].seconds)[0]
-            reference = Track(recordings[newest], place.time_map.delayed(-start))
-        for k in wanting:
-            step = min(share, (1 - done) * 0.9)  # Each track is usually matched once, but may be more often.
-            found = match(reference, waiting[k], part_of(progress, done, done + step))
-            progress(done := done + step)
-            if found and found.seconds > places[k].seconds:
-                time_map = found.time_map or (TimeMap.linear() if place.time_map else None)
-                moved = time_map.delayed(start) if time_map else None
-                places[k] = Place(place.root, moved, found.seconds, found.inverted != place.inverted)
-    return list(places.values())
-
-
-def _assembled(tracks: Sequence[Recording], places: Sequence[Place]) -> Aligned:
-    rate, pairs = max(track.rate for track in tracks), list(zip(tracks, places, strict=True))
-    alignments = tuple(_alignment(track, place, k) for k, (track, place) in enumerate(pairs))
-    lead = ceil(-min(alignment.offset_seconds for alignment in alignments) * rate - 1e-4) / rate
-    parts = [
-        Warped(track, (place.time_map or TimeMap.linear()).delayed(lead), rate, _crossings(track))
-        if place.time_map or lead or track.rate != rate
-        else track
-        for track, place in pairs
-    ]
-    return Aligned(Stacked(parts), lead, alignments)
-
-
-def _crossings(track: Recording) -> int:
-    return CROSSINGS if track.rate >= FULL_BAND_RATE else NARROW_BAND_CROSSINGS
-
-
-def _alignment(track: Recording, place: Place, index: int) -> Alignment:
-    matched = index == 0 or place.root != index
-    if (time_map := place.time_map) is None:
-        return Alignment(matched=matched, inverted=place.inverted)
-    start, stop = time_map.span(track.seconds)
-    gaps = tuple(gap for gap in gaps_of(time_map) if start < gap.at_seconds < stop and abs(gap.seconds) > MIN_GAP)
-    return Alignment(start, (time_map.speed - 1) * 1e6, gaps, matched, place.inverted)
+def channel_groups(recordings: Sequence[Recording]) -> list[tuple[int, ...]]:
+    """The channels that each recording has when they are stacked."""
+    return [tuple(range(*ends)) for ends in pairwise(accumulate((each.channels for each in recordings), initial=0))]

@@ -1,10 +1,10 @@
 """The forms in which tracks are compared: one channel, at a low rate, and whitened."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from bss_cli.core.kernels.arrays import TINY, Array, at_least, percentile, power
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.recording import Derived, Recording, Window
+from bss_cli.core.signal.stft import Stft
 from bss_cli.core.signal.warping import TimeMap, Warped
 
 RATE = 8000
@@ -14,13 +14,12 @@ FLOOR = 5  # times the power of a bin's quiet moments, under which there is only
 GLANCES, GLANCE = 16, 4096  # passages from which the channels' weights are set, and their samples
 
 
-class Mono(Recording):
+class Mono(Derived):
     """The sum of a recording's channels, with signs such that they do not cancel."""
 
-    channels = 1
-
     def __init__(self, recording: Recording) -> None:
-        self._recording, self.rate, self.samples = recording, recording.rate, recording.samples
+        super().__init__(recording)
+        self._recording, self.channels = recording, 1
         self._signs = np.ones((1, recording.channels))
         if recording.channels > 1:
             starts = np.linspace(0, max(recording.samples - GLANCE, 0), GLANCES, dtype=int).tolist()
@@ -47,33 +46,27 @@ def samples_of(view: Recording, start: int, count: int) -> Array:
     return view.read(start, start + count)[0].astype(np.float32)
 
 
-def hann(size: int) -> Array:
-    return np.hanning(size + 1)[:-1].astype(np.float32)
+def band(stft: Stft) -> slice:
+    """The bins that are compared."""
+    return slice(stft.bin_at(LOW_HZ, RATE), stft.bin_at(HIGH_HZ, RATE) - 1)
 
 
-def band(size: int) -> slice:
-    """The bins that are compared, in a transform of `size`."""
-    return slice(LOW_HZ * size // RATE + 1, HIGH_HZ * size // RATE)
+def spectra_of(signal: Array, stft: Stft) -> Array:
+    """`(frames, bins)` of the frames that lie wholly within a signal."""
+    return stft.analyse(Window(signal[None], RATE), range(stft.overlap - 1, len(signal) // stft.hop))[:, 0].T
 
 
-def short_time_spectra(signal: Array, window: Array) -> Array:
-    """`(frames, bins)` of the frames that fit, overlapping by half."""
-    return np.fft.rfft(sliding_window_view(signal, len(window))[:: len(window) // 2] * window)
-
-
-def phases(spectra: Array) -> Array:
+def phases(spectra: Array, stft: Stft) -> Array:
     """The phase transform (PHAT) of `(frames, bins)`: unit size in the band, and zero outside it or in silence."""
-    kept, unit = band(2 * (spectra.shape[1] - 1)), np.zeros_like(spectra)
+    kept, unit = band(stft), np.zeros_like(spectra)
     unit[:, kept] = spectra[:, kept] * (1 / (np.abs(spectra[:, kept]) + TINY))
     return unit
 
 
 def whitened(signal: Array, frame: int) -> Array:
     """Equally loud wherever it rises above its noise, so that gain, colouring and a loud talker count for nothing."""
-    hop, window = frame // 2, np.sqrt(hann(frame))
-    padded = np.pad(signal, (hop, hop + -len(signal) % hop))
-    spectra = short_time_spectra(padded, window)
+    stft, window = Stft(frame // 2, 2, exponent=0.5), Window(signal[None], RATE)
+    spectra = stft.spectra(window)[:, 0].T
     heard = power(spectra)
     above = at_least(0, heard - FLOOR * percentile(heard.T, 20)) / (heard + TINY)
-    frames = np.fft.irfft(phases(spectra) * above) * window
-    return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(signal)]
+    return stft.restore((phases(spectra, stft) * above).T[:, None], window).audio[0]

@@ -9,7 +9,7 @@ from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.pipeline.survey.dual_mono import is_copy
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.moments import moments
-from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.recording import Derived, Recording
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MIN_SECONDS, over_limit
 
@@ -70,13 +70,14 @@ class Channels:
         return replace(self, originals=originals, notes=self.notes + notes)
 
 
-class CleanView(Recording):
+class CleanView(Derived):
     """The usable channels, at unit variance. Digital silence stays zero, even when they are centred."""
 
     def __init__(self, recording: Recording, found: Channels, *, centred: bool = False) -> None:
+        super().__init__(recording)
         self._recording, self._usable, self._levels = recording, found.usable, found.levels[:, None]
         self._offset = found.offset[found.usable, None] if centred else None
-        self.rate, self.samples, self.channels = recording.rate, recording.samples, len(found.usable)
+        self.channels, self.resolution = len(found.usable), recording.resolution / found.levels.min()
 
     def _read(self, start: int, stop: int) -> Array:
         block = np.ascontiguousarray(self._recording.read(start, stop))[self._usable]

@@ -12,7 +12,7 @@ from bss_cli.core.kernels.arrays import Array, ceil_div, spans
 from bss_cli.core.models.wpe import Wpe, late_echo, principal_axes
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
 from bss_cli.core.runtime.threads import in_order
-from bss_cli.core.signal.recording import Recording, require_finite
+from bss_cli.core.signal.recording import Derived, Recording, require_finite
 from bss_cli.core.signal.spooled import Spooled
 from bss_cli.core.signal.stft import Stft
 
@@ -33,10 +33,10 @@ def dereverberated(recording: Recording, progress: Progress = no_progress) -> Re
     return Spooled(_blocks(_Finite(recording), progress), like=recording)
 
 
-class _Finite(Recording):
+class _Finite(Derived):
     def __init__(self, recording: Recording) -> None:
+        super().__init__(recording)
         self._recording = recording
-        self.rate, self.channels, self.samples = recording.rate, recording.channels, recording.samples
 
     def _read(self, start: int, stop: int) -> Array:
         block = self._recording.read(start, stop)

@@ -8,7 +8,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.interface import Problem
 from bss_cli.core.pipeline.survey.channels import Channels
-from bss_cli.core.signal.recording import Recording, require_finite
+from bss_cli.core.signal.recording import Derived, Recording, require_finite
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_SOURCES, over_limit
 
@@ -20,10 +20,10 @@ class Known:
     training: Sequence[Recording] = ()
 
 
-class _Scaled(Recording):
+class _Scaled(Derived):
     def __init__(self, sources: Recording, levels: Array) -> None:
+        super().__init__(sources)
         self._sources, self._levels = sources, levels
-        self.rate, self.channels, self.samples = sources.rate, sources.channels, sources.samples
 
     def _read(self, start: int, stop: int) -> Array:
         block = self._sources.read(start, stop)

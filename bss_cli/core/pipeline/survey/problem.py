@@ -10,7 +10,7 @@ from bss_cli.core.pipeline.survey.channels import Channels, CleanView, check_cha
 from bss_cli.core.pipeline.survey.known import Known, known_problem
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.excerpt import Passages
-from bss_cli.core.signal.recording import ArrayRecording, Recording
+from bss_cli.core.signal.recording import ArrayRecording, Derived, Recording
 from bss_cli.options.separate import SeparateOptions
 
 HELD = 6_000_000  # samples over all channels; a fit reads a recording several times, so a short one stays in memory
@@ -62,13 +62,12 @@ def _posed(recording: Recording, found: Channels, options: SeparateOptions, know
     return Survey(recording, found, known_problem(problem, known, found) if known else problem, known)
 
 
-class _Muted(Recording):
+class _Muted(Derived):
     """Silent but for some channels, so that those keep their numbers."""
 
     def __init__(self, whole: Recording, kept: list[int]) -> None:
+        super().__init__(whole)
         self._whole, self._kept = whole, np.isin(np.arange(whole.channels), kept)[:, None]
-        self.rate, self.channels, self.samples = whole.rate, whole.channels, whole.samples
-        self.resolution, self.relative_noise, self.lossy = whole.resolution, whole.relative_noise, whole.lossy
 
     def _read(self, start: int, stop: int) -> Array:
         return np.where(self._kept, self._whole.read(start, stop), 0)

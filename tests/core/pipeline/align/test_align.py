@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import correlate
 
 from bss_cli.core.pipeline.align.alignment import Alignment, Gap
-from bss_cli.core.pipeline.align.timeline import align, as_aligned
+from bss_cli.core.pipeline.align.assembly import align, as_aligned
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Stacked
 from tests.core.pipeline.align.recorders import as_tracks, heard, recorder, table, talk, whole

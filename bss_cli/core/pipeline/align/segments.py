@@ -12,12 +12,12 @@ from bss_cli.core.pipeline.align.links import MAX_TRAVEL, TOLERANCE, bridged, mi
 from bss_cli.core.pipeline.align.signatures import Evidence
 
 MIN_STEP = 0.3e-3
-MAX_LEAN = 1.5e-3  # a talker who moves can make such a step, so a smaller one needs an unchanged signature
+MAX_MOVEMENT = 1.5e-3  # a talker who moves can make such a step, so a smaller one needs an unchanged signature
 SAME_GAIN_DB, SAME_SIMILARITY = 6, 0.7  # within which one talker is heard at both ends of a link
 MIN_LINKS = 3  # that agree on a step
 
 
-def find_sections(evidence: Evidence, residuals: Array, lags: Array) -> tuple[list[range], Array]:
+def find_segments(evidence: Evidence, residuals: Array, lags: Array) -> tuple[list[range], Array]:
     """The runs of blocks between dropouts, and each one's shift.
 
     The links' `residuals` and the blocks' `lags` are what a curve without steps leaves.
@@ -32,16 +32,16 @@ def find_sections(evidence: Evidence, residuals: Array, lags: Array) -> tuple[li
     votes = _Votes(evidence, residuals)
     votes.settle(runs, lags, held)
 
-    sections, shifts = runs[:1], [votes.shifts[runs[0].start]]
+    segments, shifts = runs[:1], [votes.shifts[runs[0].start]]
     for run in runs[1:]:
         shift = votes.shifts[run.start]
         if abs(shift - shifts[-1]) < MIN_STEP:
-            sections[-1] = range(sections[-1].start, run.stop)
+            segments[-1] = range(segments[-1].start, run.stop)
         else:
-            last, first = votes.border(range(sections[-1].stop, run.start), shifts[-1], shift)
-            sections[-1:] = range(sections[-1].start, last + 1), range(first, run.stop)
+            last, first = votes.border(range(segments[-1].stop, run.start), shifts[-1], shift)
+            segments[-1:] = range(segments[-1].start, last + 1), range(first, run.stop)
             shifts.append(shift)
-    return sections, np.array(shifts) - shifts[0]
+    return segments, np.array(shifts) - shifts[0]
 
 
 class _Votes:
@@ -106,7 +106,7 @@ class _Votes:
         shift, settled = float(np.median(shifts[agreeing])), self.shifts[np.isfinite(self.shifts)]
         nearest = float(settled[np.abs(settled - shift).argmin()])
         unchanged = self._evidence.similarity[links[agreeing]].max() >= self._high
-        return nearest if abs(shift - nearest) < (MIN_STEP if unchanged else MAX_LEAN) else shift
+        return nearest if abs(shift - nearest) < (MIN_STEP if unchanged else MAX_MOVEMENT) else shift
 
     def _plain_step(self, settled: range, run: range, lags: Array) -> float:
         """The change of lag, if it is more than another talker could make."""
