@@ -18,7 +18,7 @@ A keyword pins the choice of that name, and the rest are drawn from the seed. `s
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -30,17 +30,14 @@ from scipy.signal import resample_poly
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.mixing.simulation.choices import Choices
-from bss_cli.core.mixing.simulation.conversation import draw_conversation
-from bss_cli.core.mixing.simulation.session import draw_session
-from bss_cli.core.mixing.simulation.stage import Stage
+from bss_cli.core.mixing.simulation.simulate import DRAWERS
 from bss_cli.core.mixing.simulation.tracks import Track
 from bss_cli.core.mixing.sources import Source
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.core.signal.turns import Turn
-from bss_cli.options.scenes import FEATURES
+from bss_cli.options.scenes import FEATURES, TALKERS, VOICED
 
 RATE = 16_000
-TALKERS = {1: 8, 2: 28, 3: 26, 4: 20, 5: 8, 6: 5, 7: 2, 8: 3}  # how often each count is drawn
 Speech = Sequence[Path | Sequence[Path]]  # per talker, a file or several
 
 
@@ -71,25 +68,17 @@ def talkers_in(*folders: Path | str) -> list[list[Path]]:
 
 def conversation(seed: int, speech: Speech, seconds: float = 60, plain: bool = False, **pins: Any) -> Scene:
     """People round one device."""
-    return _scene(draw_conversation, FEATURES["conversation"], seed, speech, seconds, plain, pins)
+    return _scene("conversation", seed, speech, seconds, plain, pins)
 
 
 def session(seed: int, speech: Speech, seconds: float = 60, plain: bool = False, **pins: Any) -> Scene:
     """Close mics among other kinds of track."""
-    return _scene(draw_session, FEATURES["session"], seed, speech, seconds, plain, pins)
+    return _scene("session", seed, speech, seconds, plain, pins)
 
 
-def _scene(
-    draw: Callable[..., Stage],
-    odds: dict[str, float],
-    seed: int,
-    speech: Speech,
-    seconds: float,
-    plain: bool,
-    pins: dict[str, Any],
-) -> Scene:
-    pick = Choices(seed, dict.fromkeys(odds, 0.0) if plain else odds, pins)
-    count, rng = pick.one("talkers", TALKERS) + sum(map(pick.has, ("radio", "call", "unmiked"))), pick.rng("corpus")
+def _scene(kind: str, seed: int, speech: Speech, seconds: float, plain: bool, pins: dict[str, Any]) -> Scene:
+    pick = Choices(seed, dict.fromkeys(FEATURES[kind], 0.0) if plain else FEATURES[kind], pins)
+    count, rng = pick.one("talkers", TALKERS) + sum(map(pick.has, VOICED)), pick.rng("corpus")
     chosen = pick.given("voices", rng.permutation(len(speech))[:count].tolist())
     if len(chosen) != count:
         raise ValueError(f"this scene needs {count} voices, and has {len(chosen)}")
@@ -98,14 +87,14 @@ def _scene(
         files = speech[k]
         audio = _read((files,) if isinstance(files, Path | str) else tuple(files))
         voices.append(Source(str(files), ArrayRecording(np.roll(audio, rng.integers(len(audio)))[None], RATE)))
-    stage = draw(pick, voices, RATE, seconds)
+    stage = DRAWERS[kind](pick, voices, RATE, seconds)
     if unknown := pins.keys() - pick.drawn.keys() - {"spacing", "radius", "latency", "call_leaks"}:
         raise TypeError(f"this scene has no choice named {', '.join(sorted(unknown))}")
     images = np.empty((len(stage.sources), stage.channels, stage.samples), np.float32)
-    noise, dry = np.empty_like(images[0]), np.empty_like(images[:, 0])
-    for take in stage.takes():
-        images[..., take.span], noise[:, take.span], dry[:, take.span] = take.images, take.background, take.sources
-    mixture = images.sum(axis=0) + noise
+    mixture, dry = np.empty_like(images[0]), np.empty_like(images[:, 0])
+    for block in stage.blocks():
+        images[..., block.span], mixture[:, block.span], dry[:, block.span] = block.images, block.mixture, block.sources
+    noise = mixture - images.sum(axis=0)
     if (peak := np.abs(mixture).max()) > 0.99:
         for audio in (mixture, images, noise, dry):
             audio *= 0.99 / peak

@@ -27,13 +27,14 @@ class Mixture:
     mixture: Array = field(repr=False)  # (mics, samples)
     references: Array = field(repr=False)  # (sources, mics, samples)
     sources: Array = field(repr=False)  # (sources, samples): dry, with the gain and length used
-    filters: Array = field(repr=False)  # (mics, sources, taps)
-    background: Array | None = field(repr=False)  # (mics, samples): all the noise, if `noise` was given
+    filters: Array | None = field(repr=False)  # (mics, sources, taps), but for a conversation or session
+    background: Array | None = field(repr=False)  # (mics, samples): all the noise, with `noise` or in a scene
     turns: list[Turn] | None = field(repr=False)  # who spoke when, if the sources take turns
     tracks: list[tuple[Array, int]] | None = field(repr=False)  # `(samples,)` and rate, if each mic has a recorder
     rate: int
     recipe: dict[str, Any]  # the options with every draw and the gain: as keywords, they repeat the mixture
     notes: list[str]
+    labels: dict[str, Any] | None = field(repr=False)  # of a conversation or session: its sources, tracks and draws
 
 
 def mix(
@@ -57,11 +58,11 @@ def mix(
     signals = _sources(sources, rate if source_rates is None else source_rates)
     recorded = None if noise is None else _source("noise", noise, rate)
     with using_threads(1):
-        scene, notes = compose(signals, checked, measured, recorded)
-        (mics, count, _), samples = scene.filters.shape, scene.sources.recording.samples
+        scene = compose(signals, checked, measured, recorded)
+        count, mics, samples = scene.shape
         mixture, dry = np.empty((mics, samples), np.float32), np.empty((count, samples), np.float32)
         references = np.empty((count, mics, samples), np.float32)
-        background = None if noise is None else np.empty_like(mixture)
+        background = np.empty_like(mixture) if recorded or checked.simulated else None
         for block in scene.blocks():
             mixture[:, block.span], dry[:, block.span] = block.mixture, block.sources
             references[..., block.span] = block.images
@@ -73,13 +74,14 @@ def mix(
         mixture=mixture,
         references=references,
         sources=dry,
-        filters=scene.filters.astype(np.float32),
+        filters=None if scene.filters is None else scene.filters.astype(np.float32),
         background=background,
-        turns=scene.sources.turns,
+        turns=scene.turns,
         tracks=tracks or None,
         rate=as_rate(rate),
         recipe=recipe,
-        notes=notes,
+        notes=scene.notes,
+        labels=scene.labels,
     )
 
 

@@ -11,7 +11,8 @@ from bss_cli.cli.flags import given_values, with_flags
 from bss_cli.cli.tally import Tally
 from bss_cli.cli.terminal import Terminal
 from bss_cli.errors import BssError, InputError, UsageError
-from bss_cli.options.mix import DRAWN_SOURCES, MixFileOptions, MixOptions
+from bss_cli.options.mix import MixOptions
+from bss_cli.options.mix_files import MixFileOptions
 
 if TYPE_CHECKING:
     from bss_cli.jobs.mix import MixJob
@@ -33,13 +34,16 @@ def mix(**flags: Any) -> None:
       bss mix a.wav b.wav --mixing room --rt60 0.4 --levels 0,-6 --snr 30
       bss mix a.wav b.wav --mixing room --turns 2..8 --sway 0.02 --noise fan.wav
       bss mix speech/ --count 50 --sources 2 --levels -3..3 --duration 8
+      bss mix a.wav b.wav c.wav --mixing conversation --device xy --include walker
+      bss mix speech/ --count 1000 --mixing session --duration 10
     """
     with given_values(DECLARED, flags) as values:
         options, files = MixOptions.pick(values), MixFileOptions.pick(values)
         options.check_filters(given=files.filters is not None)
         options = options.with_noise(given=bool(files.noise))
         if files.count:
-            options.check_sources(files.sources or DRAWN_SOURCES)
+            for count in files.source_counts(options):
+                options.check_sources(count)
         elif not any(map(os.path.isdir, files.inputs)):
             options.check_sources(len(files.inputs))
 

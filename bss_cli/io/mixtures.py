@@ -5,6 +5,7 @@ so a name that has one is complete.
 """
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ class MixtureFiles:
     name: str
     has_turns: bool = False
     has_background: bool = False
+    simulated: bool = False  # such a scene has labels, and no filters
     recorders: int = 0
 
     @property
@@ -46,6 +48,10 @@ class MixtureFiles:
         return self.output / "backgrounds" / f"{self.name}.wav"
 
     @property
+    def labels(self) -> Path:
+        return self.output / "labels" / f"{self.name}.json"
+
+    @property
     def tracks(self) -> list[Path]:
         return [self.output / "tracks" / self.name / f"mic_{k + 1}.wav" for k in range(self.recorders)]
 
@@ -54,12 +60,23 @@ class MixtureFiles:
 
     def all(self, sources: int) -> list[Path]:
         """In the order of their arrival."""
-        paths = [path for kind in PER_SOURCE for path in self.per_source(kind, sources)] + self.tracks
+        kinds = [kind for kind in PER_SOURCE if not (self.simulated and kind == "filters")]
+        paths = [path for kind in kinds for path in self.per_source(kind, sources)] + self.tracks
+        if self.simulated:
+            paths.append(self.labels)
         if self.has_turns:
             paths.append(self.turns)
         if self.has_background:
             paths.append(self.background)
         return [self.recipe, *paths, self.mixture]
+
+    def complete(self, inputs: int) -> bool:
+        """Whether every file is there. A simulated scene may have more sources than inputs, and its labels say so."""
+        try:
+            sources = len(json.loads(self.labels.read_bytes())["sources"]) if self.simulated else inputs
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+        return all(path.exists() for path in self.all(sources))
 
     def earlier(self) -> list[Path]:
         """What an earlier run wrote under this name. Refuses a name that someone else's files have."""
@@ -67,7 +84,7 @@ class MixtureFiles:
         for folder in (self.output, *(parent for path in self.all(1) for parent in (path.parent.parent, path.parent))):
             if os.path.lexists(folder) and not folder.is_dir():
                 raise UsageError(f"{folder} is not a folder; choose another --output")
-        named = [path for path in (self.mixture, self.recipe, self.turns, self.background) if os.path.lexists(path)]
+        named = list(filter(os.path.lexists, (self.mixture, self.recipe, self.turns, self.background, self.labels)))
         stems = [path for folder in folders for path in source_files(folder)]
         if (named or stems) and not is_recipe(self.recipe):
             first = (named or stems)[0]

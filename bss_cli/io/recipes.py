@@ -10,7 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from bss_cli.options.mix import RECIPE_FORMAT, MixOptions
+from bss_cli.options.mix import MixOptions
+from bss_cli.options.mix_files import RECIPE_FORMAT
 from bss_cli.options.shapes import Range
 
 HEADER = "# Written by bss mix. `bss mix -c` on this file gives the same audio again."
@@ -68,7 +69,7 @@ def _quoted(text: str) -> str:
 
 
 def _rows(value: Any) -> Any:
-    """Tuples of numbers as lists on one line, and ranges as they are typed."""
+    """Tuples as lists on one line, and ranges as they are typed."""
     if isinstance(value, Range):
         return repr(value)
     if not isinstance(value, tuple):

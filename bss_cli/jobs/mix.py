@@ -1,6 +1,7 @@
 """One mixture, from files to files."""
 
 import hashlib
+import json
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -9,7 +10,8 @@ from pathlib import Path
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.mixing.recorders import Recorder, track_blocks
-from bss_cli.core.mixing.scene import Scene, compose
+from bss_cli.core.mixing.rendering import Rendering
+from bss_cli.core.mixing.scene import compose
 from bss_cli.core.mixing.sources import Source, mixing_rate
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.errors import InputError
@@ -40,9 +42,8 @@ class Mixed:
 
 
 def run_mix(job: MixJob, progress: Progress) -> Mixed:
-    files, count = job.files, len(job.inputs)
-    fingerprint = _fingerprint(job)
-    if job.resume and has_fingerprint(files.recipe, fingerprint) and all(path.exists() for path in files.all(count)):
+    files, fingerprint = job.files, _fingerprint(job)
+    if job.resume and has_fingerprint(files.recipe, fingerprint) and files.complete(len(job.inputs)):
         return Mixed(None)
     with ExitStack() as stack:
         paths = dict.fromkeys(path for path in (*job.inputs, job.noise) if path)
@@ -51,17 +52,20 @@ def run_mix(job: MixJob, progress: Progress) -> Mixed:
         sources = [Source(str(path), audio[path]) for path in job.inputs]
         measured = _measured(job.filters, mixing_rate(sources, job.settled), warnings) if job.filters else None
         noise = Source(str(job.noise), audio[job.noise]) if job.noise else None
-        scene, notes = compose(sources, job.settled, measured, noise, part_of(progress, 0, 0.5))
+        scene = compose(sources, job.settled, measured, noise, part_of(progress, 0, 0.5))
+        count = scene.shape[0]
         with files.staged(count) as place:
             _write_audio(scene, files, place, part_of(progress, 0.5, 1))
             if scene.recorders:
                 _write_tracks(scene.recorders, place(files.mixture), [place(path) for path in files.tracks])
-            if scene.sources.turns is not None:
+            if scene.turns is not None:
                 names = [path.stem for path in files.per_source("references", count)]
-                place(files.turns).write_bytes(os.fsencode(rttm_text(scene.sources.turns, names, files.name)))
+                place(files.turns).write_bytes(os.fsencode(rttm_text(scene.turns, names, files.name)))
+            if scene.labels:
+                place(files.labels).write_bytes(json.dumps(scene.labels, indent=2).encode() + b"\n")
             text = recipe_text(files.recipe, files.name, job.inputs, _links(job), scene.recipe, fingerprint)
             place(files.recipe).write_bytes(text.encode())
-    return Mixed(_summary(scene), [note for file in audio.values() for note in file.notes] + notes, warnings)
+    return Mixed(_summary(scene), [note for file in audio.values() for note in file.notes] + scene.notes, warnings)
 
 
 def _fingerprint(job: MixJob) -> str:
@@ -85,15 +89,16 @@ def _measured(paths: Sequence[Path], rate: int, warnings: list[str]) -> Array:
     return filters
 
 
-def _write_audio(scene: Scene, files: MixtureFiles, place: Callable[[Path], Path], progress: Progress) -> None:
-    recording, (mics, count, taps) = scene.sources.recording, scene.filters.shape
+def _write_audio(scene: Rendering, files: MixtureFiles, place: Callable[[Path], Path], progress: Progress) -> None:
+    count, mics, length = scene.shape
     with ExitStack() as stack:
 
-        def writer(path: Path, channels: int, samples: int = recording.samples) -> AudioWriter:
-            return stack.enter_context(AudioWriter(place(path), recording.rate, channels, samples))
+        def writer(path: Path, channels: int, samples: int = length) -> AudioWriter:
+            return stack.enter_context(AudioWriter(place(path), scene.rate, channels, samples))
 
-        for k, path in enumerate(files.per_source("filters", count)):
-            writer(path, mics, taps).write(scene.filters[:, k])
+        if scene.filters is not None:
+            for k, path in enumerate(files.per_source("filters", count)):
+                writer(path, mics, scene.filters.shape[-1]).write(scene.filters[:, k])
         mixture = writer(files.mixture, mics)
         references = [writer(path, mics) for path in files.per_source("references", count)]
         dry = [writer(path, 1) for path in files.per_source("sources", count)]
@@ -113,9 +118,10 @@ def _write_tracks(recorders: Sequence[Recorder], mixture: Path, paths: Sequence[
                     writer.write(block)
 
 
-def _summary(scene: Scene) -> str:
-    recording, (mics, count, _) = scene.sources.recording, scene.filters.shape
-    return (
-        f"{counted(count, 'source')} on {counted(mics, 'mic')}, {scene.recipe.mixing} mixing, "
-        f"{recording.seconds:.2f} s at {recording.rate} Hz"
-    )
+def _summary(scene: Rendering) -> str:
+    count, mics, samples = scene.shape
+    what = f"{counted(mics, 'mic')}, {scene.recipe.mixing} mixing"
+    if labels := scene.labels:
+        drawn = ", ".join([labels["drawn"]["device"], *labels["features"]])
+        what = f"{counted(mics, 'channel')}, a {scene.recipe.mixing} ({drawn})"
+    return f"{counted(count, 'source')} on {what}, {samples / scene.rate:.2f} s at {scene.rate} Hz"

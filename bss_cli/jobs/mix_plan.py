@@ -6,13 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from bss_cli.core.mixing.drawing import settle, stream
 from bss_cli.errors import InputError, OptionError, UsageError
 from bss_cli.io.layout import find_audio, is_folder, sources_for
 from bss_cli.io.mixtures import MixtureFiles
 from bss_cli.jobs.mix import MixJob
 from bss_cli.options.limits import MAX_SOURCES, over_limit
-from bss_cli.options.mix import DRAWN_SOURCES, MixFileOptions, MixOptions
+from bss_cli.options.mix import MixOptions
+from bss_cli.options.mix_files import MixFileOptions
 
 Draw = tuple[str, list[Path], MixOptions]  # a mixture's name, sources and options
 
@@ -52,9 +55,10 @@ def _job(draw: Draw, noises: Sequence[Path], files: MixFileOptions) -> MixJob:
         files=MixtureFiles(
             files.output,
             name,
-            has_turns=bool(settled.turns),
-            has_background=bool(noises),
-            recorders=settled.recorder_count(len(inputs)),
+            has_turns=bool(settled.turns) or settled.simulated,
+            has_background=bool(noises) or settled.simulated,
+            simulated=settled.simulated,
+            recorders=settled.mic_count(len(inputs)) if settled.has_recorders else 0,
         ),
         resume=files.resume,
     )
@@ -101,14 +105,18 @@ def _describe(talkers: list[list[Path]]) -> str:
 
 def _draws(talkers: list[list[Path]], options: MixOptions, files: MixFileOptions) -> Iterator[Draw]:
     """Mixture k depends on the corpus, the seed and k alone, so a higher count leaves it as it was."""
-    sources = files.sources or DRAWN_SOURCES
+    weights = files.source_counts(options)
+    sources = max(weights) if files.sources else min(weights)  # a small corpus limits the default, with no error
     if sources > len(talkers):
         raise InputError(
             f"a mixture of {sources} sources needs {sources} talkers, but the inputs hold {len(talkers)}; "
             "give each talker a folder, side by side"
         )
+    counts = [count for count in weights if count <= len(talkers)]
+    shares = np.array([weights[count] for count in counts])
     for number in range(1, (files.count or 0) + 1):
         rng = stream(options.seed, f"mixture {number}")
+        sources = int(stream(options.seed, f"sources {number}").choice(counts, p=shares / shares.sum()))
         chosen = [talkers[k] for k in rng.choice(len(talkers), sources, replace=False)]
         paths = [utterances[rng.integers(len(utterances))] for utterances in chosen]
         yield _numbered(files.name, number), paths, replace(options, seed=int(rng.integers(2**32)))

@@ -1,18 +1,15 @@
-"""The options of `mix`: those that decide the audio, and those that name its files."""
+"""The options of `mix` that decide the audio."""
 
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 from bss_cli.errors import OptionError, UsageError
-from bss_cli.options.declare import Options, number, option, shown, text
+from bss_cli.options.declare import Options, option
 from bss_cli.options.limits import MAX_CHANNELS, MAX_RATE, MAX_ROOM_SOURCES, MAX_SOURCES, over_limit
+from bss_cli.options.scenes import DEVICES, FEATURES, VOICED, check_device, check_features, feature_names
 from bss_cli.options.shapes import Range, Table, number_or_range, one_per, size, table
 
-RECIPE_FORMAT = 1
 MAX_SECONDS = 7 * 24 * 3600
-DRAWN_SOURCES = 2
 TAPS = 11
 RT60 = 0.3
 ROOM = (6.0, 5.0, 3.0)
@@ -20,15 +17,29 @@ SPACING = 0.1
 GAPS = Range(-0.5, 1.0)
 NOISE_SNR = 10.0
 
-# What each kind of mixing takes.
-KINDS = {
-    "matrix": ("matrix",),
-    "panned": ("angles",),
-    "fir": ("taps",),
-    "measured": (),
-    "room": ("rt60", "room", "spacing", "distance", "close_mics", "source_positions", "mic_positions", "sway"),
-}
 RECORDERS = ("offsets", "drifts", "mic_rates")
+FILTERED = ("mics", "levels", "turns", "gaps", "shares", *RECORDERS)
+SIMULATED = ("rt60", "room", "distance", "device", "motion", "include", "exclude")
+# What each kind of mixing takes, beside the options that all of them do.
+KINDS = {
+    "matrix": (*FILTERED, "matrix"),
+    "panned": (*FILTERED, "angles"),
+    "fir": (*FILTERED, "taps"),
+    "measured": FILTERED,
+    "room": (
+        *FILTERED,
+        "rt60",
+        "room",
+        "spacing",
+        "distance",
+        "close_mics",
+        "source_positions",
+        "mic_positions",
+        "sway",
+    ),
+    "conversation": (*SIMULATED, "mics", "spacing", *RECORDERS),
+    "session": SIMULATED,
+}
 RIVALS = (
     ("spacing", "mic_positions"),
     ("spacing", "close_mics"),
@@ -39,9 +50,17 @@ RIVALS = (
 
 @dataclass(frozen=True)
 class MixOptions(Options):
-    mixing: str = option("matrix", "How the sources reach the mics.", choices=tuple(KINDS))
+    mixing: str = option(
+        "matrix",
+        "How the sources reach the mics. A conversation or session is a whole scene, with people who move.",
+        choices=tuple(KINDS),
+    )
     mics: int | None = option(
-        None, "Number of mics. Default: one per source, or 2 if panned.", metavar="M", low=1, high=MAX_CHANNELS
+        None,
+        "Number of mics. Default: one per source; 2 if panned; drawn in a conversation.",
+        metavar="M",
+        low=1,
+        high=MAX_CHANNELS,
     )
     matrix: Table | None = option(
         None, "matrix: one row per mic, as in '1,0.5;0.3,1'. Default: drawn.", metavar="ROWS", parse=table(-1e6, 1e6)
@@ -56,20 +75,26 @@ class MixOptions(Options):
         None, f"fir: length of the random filters. Default: {TAPS}.", metavar="N", low=1, high=65_536
     )
     rt60: float | Range | None = option(
-        None, f"room: reverberation time; 0 is anechoic. Default: {RT60}.", metavar="S", parse=number_or_range(0, 3)
+        None,
+        f"room, scenes: reverberation time; 0 is anechoic. Default: {RT60}, or drawn in scenes.",
+        metavar="S",
+        parse=number_or_range(0, 3),
     )
     room: tuple[float | Range, ...] | None = option(
-        None, "room: length, width and height in metres. Default: 6,5,3.", metavar="L,W,H", parse=size(2, 100)
+        None,
+        "room, scenes: length, width and height in metres. Default: 6,5,3, or drawn in scenes.",
+        metavar="L,W,H",
+        parse=size(2, 100),
     )
     spacing: float | Range | None = option(
         None,
-        f"room: metres between neighbouring mics, which stand in a ring. Default: {SPACING}.",
+        f"room, conversation: metres between neighbouring mics. Default: {SPACING}, or drawn in a conversation.",
         metavar="M",
         parse=number_or_range(0.005, 10),
     )
     distance: float | Range | None = option(
         None,
-        "room: metres from the middle of the mics to each source. Default: 1..1.5, or what fits.",
+        "room, scenes: metres from the middle to each source. Default: 1..1.5 or what fits, or drawn in scenes.",
         metavar="M",
         parse=number_or_range(0.1, 50),
     )
@@ -78,6 +103,30 @@ class MixOptions(Options):
         None, "room: metres from a corner, as in '2,1,1.5;4,3,1.5'.", metavar="ROWS", parse=table(0, 100, width=3)
     )
     mic_positions: Table | None = option(None, "room: the same for mics.", metavar="ROWS", parse=table(0, 100, width=3))
+    device: str | None = option(
+        None,
+        "scenes: what records a conversation, or the close mics of a session. Default: drawn.",
+        metavar="NAME",
+        choices=tuple(device for devices in DEVICES.values() for device in devices),
+    )
+    motion: float | Range | None = option(
+        None,
+        "scenes: how much people move their heads; 0 is still, 1 usual and 2 lively. Default: drawn.",
+        metavar="X",
+        parse=number_or_range(0, 3),
+    )
+    include: tuple[str, ...] | None = option(
+        None,
+        "scenes: features to have, as in walker,knocks. Default: each is drawn.",
+        metavar="NAME,...",
+        parse=feature_names,
+    )
+    exclude: tuple[str, ...] | None = option(
+        None,
+        "scenes: features to leave out, or all for every one that is not included.",
+        metavar="NAME,...",
+        parse=feature_names,
+    )
     levels: tuple[float, ...] | Range | None = option(
         None,
         "Level of each source, as in 0,-6. Default: equal power.",
@@ -92,7 +141,7 @@ class MixOptions(Options):
     )
     noise_snr: float | Range | None = option(
         None,
-        f"How far the --noise lies under the sources. Default: {NOISE_SNR:g}.",
+        f"How far the --noise, or a scene's own, lies under the sources. Default: {NOISE_SNR:g}, or drawn in scenes.",
         metavar="DB",
         parse=number_or_range(-60, 200),
     )
@@ -149,23 +198,45 @@ class MixOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         given = self.given().keys()
-        for kind, names in KINDS.items():
-            for name in names:
-                if name in given and kind != self.mixing:
-                    raise OptionError(name, f"is for --mixing {kind}, not {self.mixing}")
+        for name in given:
+            if (kinds := [kind for kind in KINDS if name in KINDS[kind]]) and self.mixing not in kinds:
+                raise OptionError(name, f"is for --mixing {'|'.join(kinds)}, not {self.mixing}")
         for name in ("gaps", "shares", "sway"):
             if name in given and "turns" not in given:
                 raise OptionError(name, "needs --turns, as in --turns 2..8")
         for name, rival in RIVALS:
             if {name, rival} <= given:
                 raise OptionError(name, f"does not go with {rival.replace('_', '-')}; give one of them")
+        if self.simulated:
+            check_device(self.mixing, self.device, self.mics, spaced=bool(self.spacing))
+            check_features(self.mixing, self.include or (), self.exclude or ())
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the mixture is a whole scene, and not sources through fixed filters."""
+        return self.mixing in FEATURES
+
+    @property
+    def fewest_sources(self) -> int:
+        """That the included features need."""
+        return 1 + sum(name in (*VOICED, "same-delay") for name in set(self.include or ()))
+
+    def pins(self) -> dict[str, Any]:
+        """The choices of a simulated scene that these options settle."""
+        excluded = FEATURES[self.mixing] if "all" in (self.exclude or ()) else self.exclude or ()
+        features = dict.fromkeys(excluded, False) | dict.fromkeys(self.include or (), True)
+        names = "device", "mics", "spacing", "rt60", "room", "distance", "motion", "snr", "noise_snr"
+        return {name: getattr(self, name) for name in names} | {
+            name.replace("-", "_"): on for name, on in features.items()
+        }
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None and value is not False}
 
-    def recorder_count(self, sources: int) -> int:
-        """One per mic, or 0 if the mics share a recorder."""
-        return self.mic_count(sources) if any(getattr(self, name) for name in RECORDERS) else 0
+    @property
+    def has_recorders(self) -> bool:
+        """Whether each mic has a recorder of its own."""
+        return any(getattr(self, name) for name in RECORDERS)
 
     def check_filters(self, given: bool) -> None:
         if given and self.mixing != "measured":
@@ -174,7 +245,9 @@ class MixOptions(Options):
             raise OptionError("mixing", "measured needs --filters")
 
     def with_noise(self, given: bool) -> Self:
-        """These options with a `noise_snr` exactly if there is a noise."""
+        """These options with a `noise_snr` exactly if there is a noise. A simulated scene draws its own."""
+        if self.simulated:
+            return self
         if self.noise_snr is None:
             return replace(self, noise_snr=NOISE_SNR) if given else self
         if not given:
@@ -185,6 +258,10 @@ class MixOptions(Options):
         """Refuse what does not suit this many sources."""
         crowded = self.mixing == "room" and self.turns is None
         limit, where = (MAX_ROOM_SOURCES, " in a room, unless they take --turns") if crowded else (MAX_SOURCES, "")
+        if self.simulated:
+            limit, where = MAX_ROOM_SOURCES, f" in a {self.mixing}"
+        if sources < self.fewest_sources:
+            raise OptionError("include", f"these features need at least {self.fewest_sources} sources, not {sources}")
         if sources > limit:
             raise UsageError(over_limit(f"{sources} sources in one mixture", f"{limit}{where}"))
         for name in ("angles", "levels", "starts", "shares", "source_positions"):
@@ -196,8 +273,8 @@ class MixOptions(Options):
             raise OptionError("matrix", f"has {len(self.matrix[0])} columns for {sources} sources; each row is a mic")
         mics = self.mic_count(sources)
         for name in RECORDERS:
-            if (values := getattr(self, name)) and self.mixing == "measured" and not self.mics:
-                raise OptionError(name, "needs --mics with measured filters")
+            if (values := getattr(self, name)) and self.mixing in ("measured", "conversation") and not self.mics:
+                raise OptionError(name, f"needs --mics with --mixing {self.mixing}")
             if isinstance(values, tuple) and len(values) != mics:
                 raise OptionError(name, f"has {len(values)} for {mics} mics; give one each, decimals with a point")
 
@@ -215,52 +292,3 @@ class MixOptions(Options):
         if count and self.mics not in (None, count):
             raise OptionError("mics", f"is {self.mics}, but {name.replace('_', '-')} makes it {count}")
         return count or self.mics or sources
-
-
-def _file_name(value: Any) -> str:
-    name = text(value)
-    if re.search(r"[/\\\x00-\x1f]|^\.", name) or len(name.encode(errors="replace")) > 200:
-        raise ValueError(f"{shown(name)} must be a file name: no slash, no leading dot, at most 200 bytes")
-    return name
-
-
-def _recipe_format(value: Any) -> int:
-    if (version := int(number(value, int, low=1))) > RECIPE_FORMAT:
-        raise ValueError(f"this bss reads recipes up to format {RECIPE_FORMAT}, not {version}; update it")
-    return version
-
-
-@dataclass(frozen=True)
-class MixFileOptions(Options):
-    inputs: tuple[Path, ...] = option((), "Audio files, or folders of them.", positional=True)
-    filters: Path | None = option(
-        None, "measured: impulse responses, one file per source, one channel per mic.", metavar="DIR"
-    )
-    noise: tuple[Path, ...] = option(
-        (), "Add diffuse noise that sounds like this file. Of several, or a folder, one is drawn.", metavar="PATH"
-    )
-    count: int | None = option(None, "Draw this many mixtures from the inputs.", metavar="N", low=1, high=1_000_000)
-    sources: int | None = option(
-        None,
-        f"Sources in each drawn mixture. Default: {DRAWN_SOURCES}.",
-        short="-n",
-        metavar="K",
-        low=1,
-        high=MAX_SOURCES,
-    )
-    name: str = option("mix", "Name of the mixture; drawn ones are NAME_0001 and on.", metavar="NAME", parse=_file_name)
-    output: Path = option(Path("data"), "Folder to write to.", short="-o", metavar="DIR")
-    overwrite: bool = option(False, "Replace earlier mixtures of the same name.")
-    resume: bool = option(False, "Keep mixtures that are complete for the same recipe, and redo the rest.")
-    jobs: int | None = option(
-        None, "Processes for a data set. Default: all usable cores.", short="-j", metavar="N", low=1, high=4096
-    )
-    quiet: bool = option(False, "No progress or notes.", short="-q")
-    format: int = option(RECIPE_FORMAT, "Version of a recipe.", flag=False, parse=_recipe_format)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.inputs:
-            raise OptionError("inputs", "name the sources, as in: bss mix a.wav b.wav")
-        if self.overwrite and self.resume:
-            raise OptionError("resume", "does not go with --overwrite; give one of them")

@@ -170,7 +170,7 @@ def test_filters_that_do_not_fit_are_refused_with_both_values(bss, words, cause)
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("--rt60 0.3", "--rt60: is for --mixing room, not matrix"),
+        ("--rt60 0.3", "--rt60: is for --mixing room|conversation|session, not matrix"),
         ("--filters x", "--filters: is for --mixing measured"),
         ("--levels 0,-1,5,2", "--levels: has 4 for 3 sources"),
         ("--matrix 1,2;3,4", "2 columns for 3 sources"),

@@ -8,7 +8,8 @@ from bss_cli.cli import COMMANDS
 from bss_cli.cli import bss as group
 from bss_cli.errors import UsageError
 from bss_cli.io.config import read_config
-from bss_cli.options.mix import MixFileOptions, MixOptions
+from bss_cli.options.mix import MixOptions
+from bss_cli.options.mix_files import MixFileOptions
 
 DECLARED = MixOptions.declared() | MixFileOptions.declared()
 CLEAN = "# a room\ninputs: [Zoë.wav, 会議.wav]\nmixing: room\nclose-mics: true\nrt60: 25e-2\nlevels:\n  - 0\n  - -1.5\n"

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from bss_cli.errors import OptionError
-from bss_cli.options.mix import MixFileOptions, MixOptions
+from bss_cli.options.mix import MixOptions
+from bss_cli.options.mix_files import MixFileOptions
 from bss_cli.options.shapes import Range
 
 DECLARED = MixOptions.declared() | MixFileOptions.declared()

@@ -24,7 +24,8 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 def settle(options: MixOptions, sources: int) -> MixOptions:
     """Options for the same mixture with no open choice. Settling them again changes nothing.
 
-    Only `turns` and `gaps` stay ranges, since they are drawn anew for each turn.
+    Only `turns` and `gaps` stay ranges, since they are drawn anew for each turn. What a simulated scene's options
+    leave out stays open too, and is drawn from the seed as the scene is built.
     """
     options.check_sources(sources)
     mics, seed = options.mic_count(sources), options.seed
@@ -50,6 +51,11 @@ def settle(options: MixOptions, sources: int) -> MixOptions:
             drawn |= {"mics": mics, "taps": options.taps or TAPS}
         case "room":
             drawn |= _room(options, mics, sources) | {"spacing": None, "distance": None, "close_mics": False}
+        case "conversation" | "session":
+            for name in ("rt60", "spacing", "distance", "motion"):
+                drawn[name] = _draw(getattr(options, name), stream(seed, name))
+            rng = stream(seed, "sides")
+            drawn |= {"levels": None, "room": options.room and [_draw(side, rng) for side in options.room]}
     return replace(options, **drawn)
 
 

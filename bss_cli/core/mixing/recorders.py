@@ -26,16 +26,14 @@ class Recorder:
         return Warped(Section(mixture, 0, mixture.samples, [self.mic]), clock, self.rate)
 
 
-def make_recorders(settled: MixOptions, sources: Recording) -> list[Recorder]:
-    """For a mixture of `sources`, a channel each. There are none if the mics share a recorder."""
-    count = settled.recorder_count(sources.channels)
+def make_recorders(settled: MixOptions, mics: int, rate: int, seconds: float) -> list[Recorder]:
+    """There are none if the mics share a recorder."""
+    count = mics if settled.has_recorders else 0
     offsets, drifts = settled.offsets or (0.0,) * count, settled.drifts or (0.0,) * count
-    rates = settled.mic_rates or (sources.rate,) * count
+    rates = settled.mic_rates or (rate,) * count
     assert not isinstance(offsets, Range) and not isinstance(drifts, Range)
-    if (latest := max(offsets, default=0)) >= sources.seconds:
-        raise OptionError(
-            "offsets", f"a recorder would start at {latest:g} s, but the mixture lasts {sources.seconds:g} s"
-        )
+    if (latest := max(offsets, default=0)) >= seconds:
+        raise OptionError("offsets", f"a recorder would start at {latest:g} s, but the mixture lasts {seconds:g} s")
     return [Recorder(mic, *settings) for mic, settings in enumerate(zip(offsets, drifts, rates, strict=True))]
 
 

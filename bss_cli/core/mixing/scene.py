@@ -1,4 +1,4 @@
-"""A mixture that is ready to be rendered, block by block, so that memory does not grow with its length."""
+"""Composes a mixture, and renders those whose sources go through fixed filters."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,8 @@ from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.mixing.drawing import settle, stream
 from bss_cli.core.mixing.filters import make_filters, swayed_filters
 from bss_cli.core.mixing.noise import DiffuseNoise
-from bss_cli.core.mixing.recorders import Recorder, make_recorders
+from bss_cli.core.mixing.recorders import make_recorders
+from bss_cli.core.mixing.rendering import Block, Rendering, within_full_scale
 from bss_cli.core.mixing.sources import Aligned, Looped, Source, align, changes, mono, silence_error, varying_energy
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
 from bss_cli.core.runtime.threads import in_order
@@ -18,20 +19,6 @@ from bss_cli.core.signal.recording import Recording
 from bss_cli.options.mix import MixOptions
 
 BLOCK_VALUES = 1 << 19  # samples in a block, over all the images
-HEADROOM = 0.99  # the peak of a mixture that had to be turned down
-
-
-@dataclass(frozen=True)
-class Block:
-    span: slice
-    sources: Array  # (sources, samples)
-    images: Array  # (sources, mics, samples)
-    mixture: Array  # (mics, samples)
-
-    @property
-    def background(self) -> Array:
-        """`(mics, samples)`: all the noise in the mixture."""
-        return self.mixture - self.images.sum(axis=0)
 
 
 @dataclass(frozen=True)
@@ -40,7 +27,6 @@ class Scene:
     sources: Aligned
     filters: Array  # (mics, sources, taps), from the seats
     swayed: list[Array]  # the same from each other place, if the talkers sway
-    recorders: list[Recorder]  # one per mic, or none if they share one
     sensor_noise: float = 0.0  # RMS at each mic, before the gain
     diffuse: Recording | None = None
     diffuse_gain: float = 0.0
@@ -86,14 +72,18 @@ def compose(
     measured: Array | None = None,
     noise: Source | None = None,
     progress: Progress = no_progress,
-) -> tuple[Scene, list[str]]:
-    """The scene and notes on it. Takes a pass over the audio each for the levels, any noise, and the peak."""
+) -> Rendering:
+    """Takes a pass over the audio each for the levels, any noise, and the peak."""
     recipe = settle(options.with_noise(noise is not None), len(sources))
+    if recipe.simulated:
+        from bss_cli.core.mixing.simulation.simulate import simulate  # which imports scipy
+
+        return simulate(sources, recipe, noise, progress)
     aligned = align(sources, recipe)
     rate = aligned.recording.rate
-    recorders = make_recorders(recipe, aligned.recording)
+    recorders = make_recorders(recipe, recipe.mic_count(len(sources)), rate, aligned.recording.seconds)
     filters = make_filters(recipe, len(sources), rate, measured)
-    scene = Scene(replace(recipe, gain=1.0), aligned, filters, swayed_filters(recipe, rate), recorders)
+    scene = Scene(replace(recipe, gain=1.0), aligned, filters, swayed_filters(recipe, rate))
     notes = list(aligned.notes)
     if noise or recipe.snr is not None:
         rms = np.sqrt(_power(scene, part_of(progress, 0, 0.5)))
@@ -103,11 +93,11 @@ def compose(
         if noise:
             scene = _with_diffuse(scene, noise, float(rms * 10 ** (-np.array(recipe.noise_snr) / 20)))
             notes += changes(noise, mono(noise, rate), aligned.recording.samples, "repeated")
-    peak = max(np.abs(block.mixture).max() for block in scene.blocks(progress))
-    if peak * recipe.gain > 1:
-        recipe = replace(recipe, gain=float(f"{HEADROOM / peak:.4g}"))
-        notes.append(f"the mixture would pass full scale, so everything has a gain of {recipe.gain:g}")
-    return replace(scene, recipe=recipe), notes
+    recipe, lowered = within_full_scale(recipe, scene.blocks(progress))
+    shape = len(sources), len(filters), aligned.recording.samples
+    return Rendering(
+        replace(scene, recipe=recipe).blocks, recipe, rate, shape, recorders, aligned.turns, notes + lowered, filters
+    )
 
 
 def _with_diffuse(scene: Scene, noise: Source, rms: float) -> Scene:

@@ -8,7 +8,9 @@ from numpy.random import Generator
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.mixing.conversation import Talker, audible_turns
+from bss_cli.core.mixing.noise import DiffuseNoise
 from bss_cli.core.mixing.simulation import sounds
+from bss_cli.core.mixing.simulation.acoustics import Room
 from bss_cli.core.mixing.simulation.choices import Choices
 from bss_cli.core.mixing.simulation.motion import NECK, POSE_RATE, Course, fidgeting, head_on, heading, pose_times
 from bss_cli.core.mixing.simulation.speech import Voice, meeting_turns, schedule_of
@@ -25,7 +27,7 @@ Times = list[tuple[float, float]]  # starts and stops, in seconds
 @dataclass(frozen=True)
 class Emitter:
     kind: str  # talker, radio, call, music, instrument, fan or knocks
-    sound: Recording  # dry, as heard 1 m in front of it
+    sound: Talker  # dry, as heard 1 m in front of it
     loudness: float  # its RMS while it sounds
     turns: Times
     mouth: Course | None  # None for a feed that no loudspeaker plays
@@ -85,13 +87,14 @@ class Cast:
         """Add the next voice. Voices come before all other sources."""
         source, rng = self._voices[len(self.sources)], self.pick.rng(f"voice {len(self.sources)}")
         schedule, speech = schedule_of(times, self.rate, self.samples), mono(source, self.rate)
-        used = min(max(schedule.samples, 10 * self.rate), speech.samples)
-        rms = np.sqrt(varying_energy(Looped(speech, used), used) / used)
-        if not rms.all():
+        rms = _rms(speech, min(max(schedule.samples, 10 * self.rate), speech.samples))
+        if not rms:
             raise silence_error(source)
         speech, loudness = Looped(speech, schedule.samples), RMS * 10 ** (decibels / 20)
-        turns = [(turn.start, turn.stop) for turn in audible_turns([Talker(speech, schedule, self.samples)], rms)]
-        voice = Voice(rng, speech, schedule, self.samples, loudness / rms[0])
+        turns = [
+            (turn.start, turn.stop) for turn in audible_turns([Talker(speech, schedule, self.samples)], np.array([rms]))
+        ]
+        voice = Voice(rng, speech, schedule, self.samples, loudness / rms)
         self.sources.append(Emitter(kind, voice, loudness, turns, mouth, latency))
 
     def sound(
@@ -129,15 +132,22 @@ class Cast:
         mouth = self.course(spots[np.arange(len(self.times)) // POSE_RATE])
         return [Emitter("knocks", Talker(self._looped(audio[None]), schedule, self.samples), RMS, [], mouth)]
 
-    def ambience(self) -> Recording:
-        """What the diffuse noise sounds like."""
-        rng = self.pick.rng("ambience")
+    def ambience(self, room: Room) -> tuple[Recording, float]:
+        """Diffuse noise at the room's mics, and its RMS at the one that hears most of it."""
+        rng, seconds = self.pick.rng("ambience"), np.clip(self.seconds, 1, LOOP / 2)
         if self._noise:
             recorded = mono(self._noise, self.rate)
-            return Looped(recorded, self.samples, skip=int(rng.integers(recorded.samples)))
-        kinds = {"machine": sounds.machine, "texture": sounds.texture, "clatter": sounds.clatter}
-        kind = self.pick.one("noise", {"machine": 4, "texture": 4, "clatter": 1})
-        return self._looped(kinds[kind](rng, int(np.clip(self.seconds, 1, LOOP / 2) * sounds.RATE))[None])
+            noise: Recording = Looped(recorded, self.samples, skip=int(rng.integers(recorded.samples)))
+            seconds = max(seconds, recorded.seconds)
+        else:
+            kinds = {"machine": sounds.machine, "texture": sounds.texture, "clatter": sounds.clatter}
+            kind = self.pick.one("noise", {"machine": 4, "texture": 4, "clatter": 1})
+            noise = self._looped(kinds[kind](rng, int(seconds * sounds.RATE))[None])
+        diffuse = DiffuseNoise(noise, len(room.mics), room.positions, self.pick.seed, room.axes)
+        rms = _rms(diffuse, min(int(seconds * self.rate), self.samples))
+        if self._noise and not rms:
+            raise silence_error(self._noise)
+        return diffuse, rms
 
     def hum(self, channels: int) -> Recording:
         """Mains hum, over the nominal level. It is in phase on all channels, and differs in strength."""
@@ -153,3 +163,8 @@ class Cast:
         ends = np.minimum(np.arange(audio.shape[1]), np.arange(audio.shape[1])[::-1])
         recording: Recording = ArrayRecording(audio * np.minimum(ends / 80, 1), sounds.RATE)
         return Looped(recording if self.rate == sounds.RATE else Resampled(recording, self.rate), self.samples)
+
+
+def _rms(recording: Recording, samples: int) -> float:
+    """Of the loudest channel's first `samples`."""
+    return float(np.sqrt(varying_energy(Looped(recording, samples), samples).max() / samples))

@@ -13,9 +13,7 @@ from bss_cli.core.mixing.simulation.motion import Course, through, walk
 from bss_cli.core.mixing.simulation.stage import Stage
 from bss_cli.core.mixing.simulation.tracks import Dynamics, Input
 from bss_cli.core.mixing.sources import Source
-from bss_cli.options.scenes import has_mics
-
-DEVICES = {"pair": 30, "xy": 14, "ortf": 6, "line": 12, "ring": 12, "puck": 16, "phones": 10}
+from bss_cli.options.scenes import DEVICES, has_mics
 
 
 def draw_conversation(
@@ -23,8 +21,10 @@ def draw_conversation(
 ) -> Stage:
     """The voices are the talkers, but for the last if there is a radio."""
     cast, rng = Cast(pick, voices, rate, seconds, pick.number("rt60", 0.15, 0.9), noise), pick.rng("conversation")
-    mic_count = pick.pins.get("mics")
-    device = pick.one("device", {name: DEVICES[name] for name in DEVICES if has_mics(name, mic_count)})
+    possible = {
+        name: weight for name, weight in DEVICES["conversation"].items() if has_mics(name, pick.pins.get("mics"))
+    }
+    device = pick.one("device", possible)
     pick.drawn["radio"] &= len(voices) > 1
     talkers = pick.given("talkers", len(voices) - pick.has("radio"))
     axis = rng.uniform(0, 2 * np.pi)  # along a pair or line, whose front is a quarter turn further

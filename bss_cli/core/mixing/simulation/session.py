@@ -14,8 +14,7 @@ from bss_cli.core.mixing.simulation.motion import NECK, Course, walk
 from bss_cli.core.mixing.simulation.stage import Stage
 from bss_cli.core.mixing.simulation.tracks import Dynamics, Input
 from bss_cli.core.mixing.sources import Source
-
-DEVICES = {"stand": 4, "headset": 1, "lavalier": 3, "mixed": 2}
+from bss_cli.options.scenes import DEVICES
 
 
 def draw_session(
@@ -42,7 +41,7 @@ def draw_session(
 def _close(cast: Cast, spot: Array, times: Times) -> Input:
     """Add a talker, and give their own track."""
     pick, k = cast.pick, len(cast.sources)
-    rng, kind = pick.rng(f"close {k}"), pick.one("device", DEVICES)
+    rng, kind = pick.rng(f"close {k}"), pick.one("device", DEVICES["session"])
     walkers = pick.drawn.setdefault("walkers", [])
     if kind == "mixed":
         kind = str(rng.choice(["stand", "headset", "lavalier"]))

@@ -1,31 +1,17 @@
 """A scene that is drawn, and ready to be rendered block by block."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
-from bss_cli.core.mixing.noise import DiffuseNoise
+from bss_cli.core.mixing.rendering import Block
 from bss_cli.core.mixing.simulation.acoustics import BLOCK, Paths, Room
 from bss_cli.core.mixing.simulation.cast import Cast, Emitter
 from bss_cli.core.mixing.simulation.tracks import NOMINAL, Follower, Input, Track
 from bss_cli.core.mixing.sources import RMS
+from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.turns import Turn
-
-
-@dataclass(frozen=True)
-class Take:
-    """A block of a scene, in single precision."""
-
-    span: slice
-    sources: Array  # (sources, samples): dry
-    images: Array  # (sources, channels, samples)
-    background: Array  # (channels, samples): diffuse noise, knocks, hum and hiss
-
-    @property
-    def mixture(self) -> Array:
-        return self.images.sum(axis=0) + self.background
 
 
 class Stage:
@@ -53,10 +39,8 @@ class Stage:
         talkers = levels[[source.kind == "talker" for source in self.sources]]
         self._gains = np.vstack([self._gain(*pair, levels, talkers) for pair in zip(self.tracks, inputs, strict=True)])
         speech = np.sqrt(np.mean(talkers[:, self._miked].max(axis=1) ** 2))
-        self._diffuse = DiffuseNoise(cast.ambience(), len(room.mics), room.positions, cast.pick.seed, room.axes)
-        self._diffuse_gain = (
-            speech * 10 ** (-noise_snr / 20) / _rms(self._diffuse.read(0, 8 * self.rate)[:, : self.samples]).max()
-        )
+        self._diffuse, unit = cast.ambience(room)
+        self._diffuse_gain = speech * 10 ** (-noise_snr / 20) / unit
         self._hum = cast.hum(self.channels)
 
     @staticmethod
@@ -65,7 +49,8 @@ class Stage:
         heard = talkers if track.source is None else levels[[track.source]]
         return (wired.trims[:, None] * NOMINAL / _rms(heard[:, track.channels].ravel())).astype(np.float32)
 
-    def takes(self) -> Iterator[Take]:
+    def blocks(self, progress: Progress = no_progress, gain: float = 1) -> Iterator[Block]:
+        """In single precision. Their background is the diffuse noise, knocks, hum and hiss."""
         rng = self._pick.rng("hiss")
         followers = [Follower(each.dynamics, self.rate) if each.dynamics else None for each in self._inputs]
         for span, heard in self._at_mics():
@@ -89,7 +74,11 @@ class Stage:
             for track, wired in zip(self.tracks, self._inputs, strict=True):
                 if track.kind == "mix":
                     parts[:, track.channels] += (wired.trims[:, None] * self._faders(track)).astype(np.float32) @ parts
-            yield Take(span, np.array([each.mean(axis=0) for each in dry], np.float32), parts[:-1], parts[-1])
+            parts *= gain
+            yield Block(
+                span, gain * np.array([each.mean(axis=0) for each in dry], np.float32), parts[:-1], parts.sum(axis=0)
+            )
+            progress(stop / self.samples)
 
     def _at_mics(self) -> Iterator[tuple[slice, Array]]:
         """Each block as `(emitters, mics, samples)`. It is complete only once the next has added its pre-ringing."""
