@@ -1,0 +1,8 @@
+format: 1
+name: stored
+inputs: [../../sample_data/voices/cori.flac, ../../sample_data/voices/john.flac, ../../sample_data/voices/lj.flac]
+mixing: session
+include: [walker, call, band, music, camera, compressor, mix]
+rate: 8000
+duration: 2.5
+seed: 4
