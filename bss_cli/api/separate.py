@@ -16,7 +16,7 @@ from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.runtime.threads import usable_cores, using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Recording, require_finite
 from bss_cli.core.signal.section import section
-from bss_cli.core.signal.turns import Turn
+from bss_cli.core.signal.turns import GivenTurns, Turn
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_CHANNELS, over_limit
 from bss_cli.options.separate import make_request
@@ -36,6 +36,8 @@ class Separated:
     converged: bool
     cost: list[float] = field(repr=False)
     channels: list[int | None]  # the mic that each stem stands for, from 1; None for images and dry stems
+    names: list[str]  # `source_N`, or the names in `turns`
+    count_probability: float | None  # that a room holds just so many sources
     notes: list[str]
     warnings: list[str]  # why the stems may not be separated; empty for a good result
     turns: list[Turn] | None = field(repr=False)  # who spoke when, from `full-rank` and `bleed`
@@ -51,6 +53,7 @@ def separate(
     *,
     sources: int | None = None,
     method: str | None = None,
+    turns: Iterable[tuple[str, float, float] | Turn] | None = None,
     stems: Literal["mic", "images", "dry"] | None = None,
     channel: int | None = None,
     channels: Sequence[int] | None = None,
@@ -70,6 +73,7 @@ def separate(
     """Separate a `(channels, samples)` mixture, or with no `rate`, a list of `(audio, rate)` tracks.
 
     An option left at None has the command line's default.
+    `turns` says who speaks when, as `(name, start, stop)` in seconds or as a result's `turns`.
     `filters` is `(mics, sources, taps)`, `true_sources` is `(sources, samples)`, and `train_on` holds 1-D clips of
     clean speech; all are at `rate`. `jobs` is the number of threads. Raises `InputError` or `UsageError`.
     """
@@ -85,7 +89,8 @@ def separate(
         known = replace(known, true_sources=section(known.true_sources, placing.start, placing.duration))
     with using_threads(min(placing.jobs or usable_cores(), usable_cores())):
         timeline = align_inputs(inputs, placing)
-        separation = fit_separation(timeline, request, known)
+        given = None if turns is None else GivenTurns.of(_named(turns), timeline.recording.seconds)
+        separation = fit_separation(timeline, request, known, turns=given)
         audio = np.concatenate(list(separation.blocks()), axis=-1)[separation.order()]
         summary = dict(vars(separation.summary()))
     summary |= {name: np.array(values) for name, values in summary.pop("findings").items()}
@@ -110,6 +115,19 @@ def _tracks(tracks: object) -> list[Input]:
         is_mono = np.isscalar(audio) or not len(audio) or np.isscalar(audio[0])
         inputs.append(_input(audio, rate, f"track {number}", *(["samples"] if is_mono else ["channels", "samples"])))
     return inputs
+
+
+def _named(turns: Iterable[tuple[str, float, float] | Turn]) -> list[tuple[str, float, float]]:
+    """A result's turns go by source, so that its stems keep their order."""
+    try:
+        turns = sorted(turns, key=lambda turn: turn.source if isinstance(turn, Turn) else 0)
+        triples = [(f"source_{t.source + 1}", t.start, t.stop) if isinstance(t, Turn) else t for t in turns]
+        named = [(str(name), float(start), float(stop)) for name, start, stop in triples]
+    except (TypeError, ValueError) as error:
+        raise InputError("turns takes (name, start, stop) triples in seconds, or the turns of a result") from error
+    if odd := next((turn for turn in named if not 0 <= turn[1] < turn[2]), None):
+        raise InputError(f"the turn {odd} must start at 0 s or later, and end after it starts")
+    return named
 
 
 def _known(filters: ArrayLike, true_sources: ArrayLike | None, train_on: Iterable[ArrayLike], rate: int) -> Known:

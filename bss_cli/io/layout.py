@@ -22,6 +22,7 @@ LINEAR_MIXTURE = "linear_mixture"  # the sum of the sources, which musdbconvert 
 REPORT = "report.json"
 NOISE = "noise"  # the stem of a room's background, without its extension
 RTTM, LABELS = "turns.rttm", "turns.txt"
+GIVEN_TURNS = "given-turns"  # a copy of the turns that the user gave, without its extension
 PAGE = "report.html"
 HEARD = ".input.wav"  # the recording as it was separated, for the page, where it was cut or aligned first
 MARK = ".bss-results"  # lists the files that separations wrote in its folder, with their digests

@@ -12,7 +12,7 @@ def rttm_text(turns: Iterable[Turn], names: Sequence[str], recording: str) -> st
     """A SPEAKER line per turn, in NIST's Rich Transcription Time Marked format."""
     speakers = rttm_speakers(names)
     return "".join(
-        f"SPEAKER {_field(recording)} 1 {turn.start:.3f} {round(turn.stop, 3) - round(turn.start, 3):.3f} "
+        f"SPEAKER {rttm_field(recording)} 1 {turn.start:.3f} {round(turn.stop, 3) - round(turn.start, 3):.3f} "
         f"<NA> <NA> {speakers[turn.source]} <NA> <NA>\n"
         for turn in _by_start(turns)
     )
@@ -32,7 +32,7 @@ def rttm_speakers(names: Sequence[str]) -> list[str]:
     """Each name as a field that no other has. A name that needs no change keeps its form, and others get a number."""
     taken, speakers = set(names), []
     for name in names:
-        speaker = field = _field(name)
+        speaker = field = rttm_field(name)
         number = 1
         while field != name and speaker in taken:
             speaker = f"{field}_{(number := number + 1)}"
@@ -41,7 +41,7 @@ def rttm_speakers(names: Sequence[str]) -> list[str]:
     return speakers
 
 
-def _field(name: str) -> str:
+def rttm_field(name: str) -> str:
     """RTTM parts its fields by white space, and readers built on pandas take `"` for the start of a quotation."""
     return f"{name}_" if name in MISSING else re.sub(r'[\s"]', "_", name)
 
@@ -51,7 +51,7 @@ def same_turns(rttm: str, labels: str) -> bool:
     try:
         pairs = zip(map(str.split, rttm.splitlines()), (line.split("\t") for line in labels.splitlines()), strict=True)
         return all(
-            _field(speaker) == _field(name)
+            rttm_field(speaker) == rttm_field(name)
             and abs(float(onset) - float(start)) + abs(float(onset) + float(duration) - float(stop)) < 0.002
             for (_, _, _, onset, duration, _, _, speaker, _, _), (start, stop, name) in pairs
         )

@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 
 from bss_cli.io.files import digests
+from bss_cli.io.given_turns import TurnsFile
 from bss_cli.jobs.inputs import Inputs, Opened
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
@@ -20,7 +21,7 @@ def contents_of(inputs: Inputs) -> Contents:
     return {role: [digests(path) for path in paths] for role, paths in vars(inputs).items()}
 
 
-def fingerprint(contents: Contents, request: Request, files: FileOptions, read: Opened) -> str:
+def fingerprint(contents: Contents, request: Request, files: FileOptions, read: Opened, turns: TurnsFile | None) -> str:
     """The same for two runs that give the same stems. It goes by content, so files may be moved, copied or touched."""
     streams = [file.stream for file in read.files]
     declared = request.options.declared()
@@ -33,6 +34,7 @@ def fingerprint(contents: Contents, request: Request, files: FileOptions, read: 
         "start": files.start,
         "duration": files.duration,
         "names": files.names,
+        "turns": turns and turns.turns,
         "track_names": files.names == AFTER_TRACKS and [file.path.stem for file in read.files],
         "moved": read.timeline.moved,
         "joined": len(read.timeline.groups) < len(read.files),

@@ -1,16 +1,16 @@
 """What each stem is called: `source_N`, a name that the user gave, or the name of its track."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from bss_cli.core.pipeline.separation import Summary
-from bss_cli.io.layout import source_name
 from bss_cli.options.stem_names import AFTER_TRACKS, NOT_A_FILE_NAME, RESERVED, folded
 
 
 def name_stems(asked: Sequence[str] | None, summary: Summary, tracks: Sequence[Path]) -> tuple[list[str], list[str]]:
     """Each stem's name without its extension, and any warnings. `tracks` has the file of each input channel."""
-    numbered = [Path(source_name(k)).stem for k in range(1, len(summary.channels) + 1)]
+    numbered = list(summary.names)
     if not asked:
         return numbered, []
     if asked == AFTER_TRACKS:
@@ -31,6 +31,12 @@ def name_stems(asked: Sequence[str] | None, summary: Summary, tracks: Sequence[P
         f"the number of names is {len(asked)} and that of stems is {len(numbered)}, so {odd}; "
         f"listen to check the names, or set the number with -n {len(asked)}"
     ]
+
+
+def renamed(message: str, before: Sequence[str], after: Sequence[str]) -> str:
+    """A message that speaks of `source_N`, with the names that those stems were given."""
+    names = dict(zip(before, after, strict=False))
+    return re.sub(r"\bsource_\d+\b", lambda match: names.get(match[0], match[0]), message)
 
 
 def _own_channels(summary: Summary) -> list[int] | None:

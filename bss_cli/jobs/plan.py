@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bss_cli.errors import InputError, UsageError
+from bss_cli.io.given_turns import read_labels
 from bss_cli.io.layout import PAGE, PassedOver, find_audio, is_folder, is_mixture, source_files
 from bss_cli.io.results import own_files, refuse_foreign
 from bss_cli.options.separate_files import FileOptions
@@ -32,6 +33,8 @@ def plan(files: FileOptions, passed_over: PassedOver | None = None) -> list[Job]
         jobs = [Job(Path(_stem(tracks[0])), tracks)]
     else:
         jobs = [job for path in files.inputs for job in _jobs_in(path, files.output, passed_over)]
+    if files.turns and len(jobs) > 1 and not is_folder(files.turns) and not read_labels(files.turns)[0].recording:
+        raise UsageError(f"{files.turns} does not name its recording; for a batch, give a folder or RTTM to --turns")
     _refuse_shared_outputs(jobs, files.output)
     _check_earlier_results(jobs, files)
     _refuse_read_only(files.output)

@@ -11,10 +11,12 @@ from bss_cli.core.pipeline.separation import Separation, Summary
 from bss_cli.core.pipeline.survey.channels import chosen_channels
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.turns import GivenTurns
 from bss_cli.errors import InputError, naming_flags
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.files import write_text
-from bss_cli.io.layout import LABELS, NOISE, RTTM
+from bss_cli.io.given_turns import turns_for
+from bss_cli.io.layout import GIVEN_TURNS, LABELS, NOISE, RTTM
 from bss_cli.io.matching import references_for
 from bss_cli.io.results import Report, changed_files, claimed, save_report, staged
 from bss_cli.io.staging import sweep
@@ -23,7 +25,7 @@ from bss_cli.io.turns import audacity_text, rttm_text
 from bss_cli.jobs.extras import Extras
 from bss_cli.jobs.fingerprint import contents_of, fingerprint
 from bss_cli.jobs.inputs import Opened, find_inputs, opened
-from bss_cli.jobs.naming import name_stems
+from bss_cli.jobs.naming import name_stems, renamed
 from bss_cli.jobs.plan import Job
 from bss_cli.jobs.resume import Origin, standing_report
 from bss_cli.options.limits import MAX_FLAC_CHANNELS, over_limit
@@ -61,13 +63,14 @@ class Separator:
         tell, folder = self.tell or told.append, job.base / files.output / job.name
         inputs = find_inputs(job, files)
         references = references_for(job.base / files.references, job.name) if files.references else []
+        turns = turns_for(job.base / files.turns, job.name) if files.turns else None
         with claimed(folder, lambda: tell(f"waiting for another run that is writing to {folder}")):
             started = time.perf_counter()
             with opened(inputs, files, part_of(progress, 0, ALIGNED)) as read:
                 tell(_described(read.recording))
                 self._check(read.recording)
                 contents = contents_of(inputs)
-                identity = fingerprint(contents, self.request, files, read)
+                identity = fingerprint(contents, self.request, files, read, turns)
                 origin = Origin.of(inputs.tracks[0], contents, read.files[0].time_reference, folder)
                 is_own = partial(origin.is_in, folder=folder, base=job.base)
                 if report := (kept := standing_report(folder, files, identity, read.recording, is_own)):
@@ -76,10 +79,13 @@ class Separator:
                     if changed := ", ".join(changed_files(folder)):
                         tell(f"the changes to {changed} in {folder} are kept; --overwrite would undo them")
                 else:
-                    separation = fit_separation(read.timeline, self.request, read.known, progress)
+                    given = GivenTurns.of(turns.turns, read.recording.seconds) if turns else None
+                    separation = fit_separation(read.timeline, self.request, read.known, progress, given)
                     tell(_choice(separation))
                     with staged(folder, overwrite=files.overwrite) as stage:
                         summary, stems, gain = self._write(job, separation, read, stage, progress)
+                        if turns:  # They may be the edited turns.txt that this result replaces.
+                            (stage / f"{GIVEN_TURNS}{turns.extension}").write_bytes(turns.content)
                         report = _report(job, read, summary, stems)
                         report |= {"start": files.start or 0, "encoding": files.format, "gain": gain}
                         report |= {"fingerprint": identity, "origin": asdict(origin)}
@@ -121,7 +127,11 @@ class Separator:
             for index, name in zip(separation.order(), names, strict=True)
         ]
         notes = [*read.notes, *map(as_flags, summary.notes)]
-        warnings = [*read.warnings, *map(as_flags, summary.warnings), *warnings]
+        warnings = [
+            *read.warnings,
+            *(renamed(as_flags(each), summary.names, names) for each in summary.warnings),
+            *warnings,
+        ]
         if gain < 1:
             notes.append(f"every stem has a gain of {gain:.4g}, so that {encoding} does not clip")
             if rows := summary.findings.get("unmixing"):
@@ -167,6 +177,7 @@ def _report(job: Job, read: Opened, summary: Summary, stems: Sequence[Path]) -> 
             {"file": stem.name, "channel": channel, "bytes": stem.stat().st_size}
             for stem, channel in zip(sources, summary.channels, strict=True)
         ],
+        "count_probability": summary.count_probability,
         "noise": noise[0].name if noise else None,
         "turns": None if summary.turns is None else RTTM,
         "notes": summary.notes,

@@ -1,7 +1,7 @@
 """The options that decide what a separation gives, whether it runs on files or on arrays."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bss_cli.errors import OptionError
@@ -56,6 +56,12 @@ class Request:
     command: Command | None  # None from the API, where any method may run
     options: SeparateOptions
     tuning: Mapping[str, Any]  # the method options that were given
+
+    def for_speakers(self, count: int) -> "Request":
+        """With the number of speakers in the user's turns as the number of sources."""
+        if self.options.sources not in (None, count):
+            raise OptionError("sources", f"is {self.options.sources}, but the turns name {count}; leave it out")
+        return replace(self, options=replace(self.options, sources=count))
 
 
 def methods_of(command: Command | None) -> list[str]:

@@ -34,6 +34,11 @@ class FileOptions(ScoreOptions):
         None, "Separate from this time on, in seconds or as 1:02:03.5.", metavar="TIME", parse=seconds
     )
     duration: float | None = option(None, "Separate only this much.", metavar="TIME", parse=seconds)
+    turns: Path | None = option(
+        None,
+        "Who speaks when, as RTTM or Audacity labels, or a folder of such files. It counts and names the stems.",
+        metavar="FILE",
+    )
     filters: Path | None = option(None, "Impulse responses: one file per source, one channel per mic.", metavar="DIR")
     true_sources: Path | None = option(None, "The dry sources, for --method oracle.", metavar="DIR")
     train_on: tuple[Path, ...] = option((), "Clean speech for the cepstral methods; repeatable.", metavar="PATH")

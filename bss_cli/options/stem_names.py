@@ -28,6 +28,16 @@ def stem_names(value: Any) -> tuple[str, ...]:
     return names
 
 
+def speaker_name(label: str) -> str:
+    """A speaker's label as the name of a stem. `source_N` is allowed, since a result's own turns use it."""
+    name = NOT_A_FILE_NAME.sub("_", label.strip())
+    if not name or len(name.encode(errors="replace")) > MAX_NAME_BYTES:
+        raise ValueError(f"{shown(label)} cannot be the name of a file")
+    if RESERVED.fullmatch(name) and not name.lower().startswith("source_"):
+        raise ValueError(f"{shown(name)} is reserved; label only the sources, each by a name of its own")
+    return name
+
+
 def folded(name: str) -> str:
     """The same for names that the file systems of macOS and Windows take for one, such as `A` and `a`."""
     return unicodedata.normalize("NFC", name).casefold()

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.diarisation.activity import Activity
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.signal.excerpt import Passages
 from bss_cli.core.signal.recording import Recording
@@ -40,6 +41,7 @@ class Problem:
     asked: int | None = None  # the number of sources, if the user gave it
     noise: bool = True  # whether a background may get a stem of its own
     seed: int = 0
+    activity: Activity | None = None  # who sounds when, for the method for rooms
     tracks: Sequence[Track] = ()  # for `bleed`, which otherwise takes each channel for a close mic
     filters: Array | None = None  # (mics, sources, taps), from sources of about unit power to `recording`
     true_sources: Recording | None = None  # one channel per source, on the scale of `filters`; for `oracle` alone

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from importlib import import_module
 
+from bss_cli.core.models.diarisation.activity import Activity
 from bss_cli.core.models.interface import Fit
 from bss_cli.core.pipeline.roles.tracks import Roles
 from bss_cli.core.pipeline.slots import Slots, stem_slots
@@ -16,6 +17,7 @@ from bss_cli.options.separate import Request
 @dataclass(frozen=True)
 class Fitted:
     roles: Roles
+    activity: Activity | None
     tuning: Options
     slots: Slots
     fit: Fit
@@ -25,8 +27,8 @@ class Fitted:
         return METHODS[self.roles.method]
 
 
-def fit_method(survey: Survey, roles: Roles, request: Request, progress: Progress) -> Fitted:
+def fit_method(survey: Survey, roles: Roles, activity: Activity | None, request: Request, progress: Progress) -> Fitted:
     slots, tuning = stem_slots(roles.method, survey), METHODS[roles.method].options.pick(request.tuning)
     module = import_module(f"bss_cli.core.methods.{roles.method.replace('-', '_')}")
-    fit: Fit = module.fit(replace(survey.problem, sources=slots.sources, progress=progress), tuning)
-    return Fitted(roles, tuning, slots, fit)
+    fit: Fit = module.fit(replace(survey.problem, sources=slots.sources, activity=activity, progress=progress), tuning)
+    return Fitted(roles, activity, tuning, slots, fit)

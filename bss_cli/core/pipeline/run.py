@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bss_cli.core.pipeline.align.inputs import Input, bring_together
 from bss_cli.core.pipeline.align.timeline import Timeline
+from bss_cli.core.pipeline.diarise import diarise
 from bss_cli.core.pipeline.fit import fit_method
 from bss_cli.core.pipeline.refine import refine
 from bss_cli.core.pipeline.render import plan_outputs
@@ -12,6 +13,7 @@ from bss_cli.core.pipeline.separation import FITTED, Separation
 from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.pipeline.survey.problem import take_survey
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
+from bss_cli.core.signal.turns import GivenTurns
 from bss_cli.options.separate import Request
 from bss_cli.options.separate_files import FileOptions
 
@@ -24,12 +26,18 @@ def align_inputs(inputs: Sequence[Input], options: FileOptions, progress: Progre
 
 
 def fit_separation(
-    timeline: Timeline, request: Request, known: Known | None = None, progress: Progress = no_progress
+    timeline: Timeline,
+    request: Request,
+    known: Known | None = None,
+    progress: Progress = no_progress,
+    turns: GivenTurns | None = None,
 ) -> Separation:
     """The other stages up to rendering. `Separation.blocks` renders, and `Separation.summary` judges."""
+    request = request.for_speakers(len(turns.names)) if turns else request
     survey = take_survey(timeline.recording, request.options, known, part_of(progress, 0, SURVEYED))
     survey, roles = assign_roles(survey, request)
-    fitted = fit_method(survey, roles, request, part_of(progress, SURVEYED, FITTED))
+    activity = diarise(survey.problem, turns.turns if turns else ()) if roles.method == "full-rank" else None
+    fitted = fit_method(survey, roles, activity, request, part_of(progress, SURVEYED, FITTED))
     model = refine(fitted, survey, request.options)
     outputs = plan_outputs(model, fitted, survey, request.options)
-    return Separation(survey, request, fitted, outputs)
+    return Separation(survey, request, fitted, outputs, turns)

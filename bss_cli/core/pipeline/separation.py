@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.pipeline.fit import Fitted
+from bss_cli.core.pipeline.judge.count import on_count
 from bss_cli.core.pipeline.judge.verdict import judged_excerpt, verdict
 from bss_cli.core.pipeline.render import (
     Outputs,
@@ -16,7 +17,7 @@ from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.pipeline.turns import StemLevels
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import in_order
-from bss_cli.core.signal.turns import Turn
+from bss_cli.core.signal.turns import GivenTurns, Turn
 from bss_cli.errors import InputError
 from bss_cli.options.separate import Request
 from bss_cli.wording import counted
@@ -35,6 +36,8 @@ class Summary:
     converged: bool
     cost: list[float]
     channels: list[int | None]  # the input channel that each source stands for, from 1; None for images and dry stems
+    names: list[str]  # `source_N`, or the speakers in the user's turns
+    count_probability: float | None  # that a room holds just so many sources
     findings: dict[str, list[Any]]  # rows of `unmixing`, or pan `angles`
     notes: list[str]
     warnings: list[str]
@@ -44,7 +47,10 @@ class Summary:
 class Separation:
     """A fitted separation. Read all of `blocks`, and then `order` and `summary`."""
 
-    def __init__(self, survey: Survey, request: Request, fitted: Fitted, outputs: Outputs) -> None:
+    def __init__(
+        self, survey: Survey, request: Request, fitted: Fitted, outputs: Outputs, given: GivenTurns | None
+    ) -> None:
+        self._given = given
         self._survey, self._request, self._outputs = survey, request, outputs
         self.fitted, self.render, self._reference, self._notes = (
             fitted,
@@ -57,7 +63,7 @@ class Separation:
         self._judged = judged_excerpt(survey)
         self._sample = np.zeros((self.stems, self._judged.samples), np.float32)
         self._energy = np.zeros(self.stems)
-        self._levels = StemLevels(self.stems, survey.recording.samples, survey.recording.rate)
+        self._levels = StemLevels(self.sources, survey.recording.samples, survey.recording.rate)
 
     @property
     def resolved(self) -> dict[str, Any]:
@@ -69,35 +75,49 @@ class Separation:
     def blocks(self, progress: Progress = no_progress) -> Iterator[Array]:
         """Consecutive float32 blocks `(stems, channels, samples)`, in the model's own order of stems."""
         ranges = list(spans(self._survey.recording.samples, self.fitted.fit.model.block))
-        images, scale = self._request.options.stems == "images", np.float32(1 / self._survey.channels.levels.max())
-        own = [stem.channel or 0 for stem in self._outputs.stems]
         rendered = map(self._block, ranges) if self.fitted.fit.model.large_blocks else in_order(self._block, ranges)
-        for number, ((start, _), (block, energy)) in enumerate(zip(ranges, rendered, strict=True)):
+        for number, ((start, _), (block, energy, mono, levels)) in enumerate(zip(ranges, rendered, strict=True)):
             self._energy += energy
-            mono = block[np.arange(self.stems), own] if images else block[:, 0]
             self._judged.gather(self._sample, mono, start)
-            if self.fitted.method.turns:
-                self._levels.add(start, mono * scale)
+            if levels is not None:
+                self._levels.add(start, levels)
             yield block
             progress(FITTED + (1 - FITTED) * (number + 1) / len(ranges))
 
-    def _block(self, span: tuple[int, int]) -> tuple[Array, Array]:
+    def _block(self, span: tuple[int, int]) -> tuple[Array, Array, Array, Array | None]:
+        """The stems, their energy, each on one channel, and the levels that turns are read from."""
         block = self.render(*span).astype(np.float32, copy=False)
         energy = np.einsum("nct,nct->n", block, block, dtype=float)
         if not np.isfinite(energy).all():
             raise InputError(f"{self.fitted.roles.method} broke down on this recording; try another method")
-        return block, energy
+        own = [stem.channel or 0 for stem in self._outputs.stems]
+        mono = block[np.arange(self.stems), own] if self._request.options.stems == "images" else block[:, 0]
+        scaled = mono[: self.sources] * np.float32(1 / self._survey.channels.levels.max())
+        return (
+            block,
+            energy,
+            mono,
+            self._levels.measure(span[0], scaled) if self.fitted.method.turns or self._given else None,
+        )
 
     def order(self) -> list[int]:
         """For each stem, its index in the blocks. Any noise is last.
 
-        Sources go by their filters if those are known, by their channels if each has its own, or else loudest first.
+        Sources go by their filters if those are known, by their channels if each has its own, by the speakers in any
+        given turns, or else loudest first.
         """
         channels = [stem.channel or 0 for stem in self._outputs.stems[: self.sources]]
         if self._survey.problem.filters is not None:
             return list(range(self.stems))
-        keys = channels if len(set(channels)) == len(channels) else -self._energy[: self.sources]
+        others = np.argsort(self._levels.stems_of(self._given)) if self._given else -self._energy[: self.sources]
+        keys = channels if len(set(channels)) == len(channels) else others
         return [*np.argsort(keys, kind="stable").tolist(), *range(self.sources, self.stems)]
+
+    def _names(self, order: list[int]) -> list[str]:
+        """Of the sources, in the model's own order."""
+        if self._given:
+            return [self._given.names[k] for k in np.argsort(self._levels.stems_of(self._given))]
+        return [f"source_{order.index(n) + 1}" for n in range(self.sources)]
 
     def summary(self) -> Summary:
         order, fitted, fit = self.order()[: self.sources], self.fitted, self.fitted.fit
@@ -106,6 +126,12 @@ class Separation:
         findings = {name: [values[n] for n in order] for name, values in findings.items()}
         sample = self._sample[[n for n in order if n not in fitted.slots.silent]]
         mono = self._request.options.stems == "mic"
+        names, count = self._names(order), fitted.activity.count if fitted.activity else None
+        warnings = verdict(sample, self._survey, fitted, self._request)
+        if count:
+            warnings += on_count(
+                count, names, "turns" if self._given else "sources" if self._survey.problem.asked else None
+            )
         return Summary(
             method=fitted.roles.method,
             reason=fitted.roles.reason,
@@ -114,9 +140,11 @@ class Separation:
             converged=fit.converged,
             cost=[float(cost) for cost in fit.cost],
             channels=[channel if mono else None for channel in channels],
+            names=[names[n] for n in order],
+            count_probability=round(count.probability, 3) if count else None,
             findings=findings,
             notes=self._outputs.notes + list(self._remarks(channels if mono else [], findings)),
-            warnings=verdict(sample, self._survey, fitted, self._request, has_noise=self.stems > self.sources),
+            warnings=[*(self._given.warnings if self._given else []), *warnings],
             turns=self._levels.turns(order, one_mic=len(set(channels)) == 1) if fitted.method.turns else None,
         )
 

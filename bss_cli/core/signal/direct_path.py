@@ -30,10 +30,18 @@ class DirectPath(NamedTuple):
         return ((self.peaks.argmax(1) + lags // 2) % lags - lags // 2) / LAG_RATE
 
 
-def direct_path(directions: Array, weights: Array, bin_hz: float, first_bin: int = 0) -> DirectPath:
-    """Of unit vectors `(bins, mics, frames)` with `weights` `(bins, frames)`. The bins start at `first_bin`."""
-    coherence, energy = pair_coherence(directions, weights)
-    coherence = np.pad(coherence, ((first_bin, 0), (0, 0)))
+def direct_path(directions: Array, weights: Array, bin_hz: float) -> DirectPath:
+    """Of unit vectors `(bins, mics, frames)` with `weights` `(bins, frames)`."""
+    return scatter_path(weighted_scatter(directions, weights), bin_hz)
+
+
+def weighted_scatter(directions: Array, weights: Array) -> Array:
+    """`(bins, mics, mics)`."""
+    return (directions * weights[:, None]) @ adjoint(directions)
+
+
+def scatter_path(scatter: Array, bin_hz: float) -> DirectPath:
+    coherence, energy = pair_coherence(scatter)
     lowest = min(round(MIN_HZ / bin_hz), len(coherence) // 2)
     coherence[:lowest] = 0
     coherence[lowest:] *= np.hanning(len(coherence) - lowest + 2)[1:-1, None] ** 0.3
@@ -45,9 +53,8 @@ def direct_path(directions: Array, weights: Array, bin_hz: float, first_bin: int
     return DirectPath(peaks, 10 * np.log10(energy.sum(0) + TINY), float(correlation.max(1).mean()))
 
 
-def pair_coherence(directions: Array, weights: Array) -> tuple[Array, Array]:
-    """The complex coherence `(bins, pairs)` of the weighted points, and their power `(bins, mics)`."""
-    scatter = (directions * weights[:, None]) @ adjoint(directions)
+def pair_coherence(scatter: Array) -> tuple[Array, Array]:
+    """The complex coherence `(bins, pairs)`, and the power `(bins, mics)`."""
     energy = np.einsum("fii->fi", scatter).real
     i, j = np.triu_indices(energy.shape[1], 1)
     return scatter[:, i, j] / (np.sqrt(energy[:, i] * energy[:, j]) + 1), energy

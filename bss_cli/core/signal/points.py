@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, power, unit_length
+from bss_cli.core.kernels.arrays import Array, power, spread, unit_length
 from bss_cli.core.signal.direct_path import DirectPath, direct_path
 from bss_cli.core.signal.levels import noise_floor, onsets, over_floor
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.section import Section
 from bss_cli.core.signal.smoothing import across_bins
 from bss_cli.core.signal.stft import Stft
 
@@ -28,7 +29,11 @@ class Points:
     bin_hz: float
 
     @classmethod
-    def of(cls, recording: Recording, frames: range | None = None) -> Self:
+    def of(cls, recording: Recording, frames: range | None = None, channels: int | None = None) -> Self:
+        """Of some frames, and of at most so many channels, evenly spaced."""
+        if channels and recording.channels > channels:
+            kept = spread(np.arange(recording.channels), channels).tolist()
+            recording = Section(recording, 0, recording.samples, kept)
         stft = short_frames(recording.rate)
         return cls(stft.analyse(recording, frames, stft.bin_at(MAX_HZ, recording.rate)), recording.rate / stft.size)
 
@@ -48,9 +53,18 @@ class Points:
         return unit_length(self.spectra)
 
     @cached_property
+    def _floor(self) -> tuple[Array, Array]:
+        return noise_floor(self.energy)
+
+    @property
     def floor(self) -> Array:
         """`(bins, 1)`: the energy of the steady background."""
-        return noise_floor(self.energy)[0]
+        return self._floor[0]
+
+    @cached_property
+    def quiet(self) -> Array:
+        """Whether each point holds only that background."""
+        return (self._floor[1] < 2 * self.floor) & (self.energy > 0)
 
     @cached_property
     def sound(self) -> Array:
@@ -61,6 +75,12 @@ class Points:
     def onsets(self) -> Array:
         """From 0 to 1: how far a sound has just begun, so that its echoes have not yet come."""
         return self.sound * onsets(across_bins(self.energy[:, None], 0.7)[:, 0])
+
+    def during(self, frames: slice) -> "Points":
+        """Some of the frames, as they were measured among all of them."""
+        part = Points(self.spectra[..., frames], self.bin_hz)
+        vars(part).update({name: getattr(self, name)[:, frames] for name in ("energy", "sound", "onsets", "quiet")})
+        return part
 
     def path(self, weights: Array) -> DirectPath:
         """The direct path of the points with these weights."""

@@ -4,17 +4,16 @@ Given only as many classes as sources, EM often spends two on a loud talker, dir
 quiet one. So it starts with spare classes, and drops those that the likelihood misses least.
 """
 
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, power, unit_length
 from bss_cli.core.kernels.chunks import for_chunks
 from bss_cli.core.kernels.hermitian import outer
-from bss_cli.core.models.cacgmm.counting import SpareClassTest
 from bss_cli.core.models.cacgmm.em import densities, em_step, inverse_shapes
 from bss_cli.core.models.cacgmm.initialisation import tracked_posteriors
-from bss_cli.core.models.cacgmm.permutations import align_bass, align_permutations
+from bss_cli.core.models.cacgmm.permutations import align_permutations
 from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.smoothing import across_bins, band_mean
 
@@ -22,24 +21,6 @@ DIMENSIONS = 4  # the strongest directions among the mics, or one per source; mo
 HARMONIC_BAND = 0.25  # the share of the bins in which a voice's harmonics stand apart
 MAX_COUNTED = 6  # sources that sound at once
 LOADING, CROWDED_LOADING = 1e-3, 0.03  # many classes of many dimensions would overfit a bin's frames
-PLAIN, PLAINLY_DISTINCT = 0.15, 0.35  # how far from doubt the test for a spare class must be to contradict the user
-
-
-class Clusters(NamedTuple):
-    posteriors: Array  # (bins, sources, frames): the chance that each source owns each point
-    counted: int | None  # the number of sources, if it is plainly one more or one fewer
-
-
-def cluster(spectra: Array, bin_hz: float, sources: int, seed: int) -> Clusters:
-    spare = 1 if sources <= min(spectra.shape[1], 3) else 2
-    mixture, test = _Mixture.blind(spectra, sources + spare, sources, seed), SpareClassTest(spectra, bin_hz)
-    for _ in range(spare):
-        with_spare = mixture.posteriors
-        mixture.drop_least_missed()
-    mixture.refine()
-    before, after = test.review(with_spare), test.review(mixture.posteriors)
-    more, fewer = before.excess < -PLAINLY_DISTINCT and not before.diffuse.any(), after.excess > PLAIN
-    return Clusters(align_bass(mixture.posteriors, spectra, bin_hz), None if more == fewer else sources + more - fewer)
 
 
 def guided_posteriors(spectra: Array, activity: Array) -> Array:
@@ -47,28 +28,12 @@ def guided_posteriors(spectra: Array, activity: Array) -> Array:
 
     C. Boeddeker et al., "Front-end processing for the CHiME-5 dinner party scenario", CHiME 2018.
     """
-    mixture = _Mixture(spectra, np.tile(activity / activity.sum(0), (len(spectra), 1, 1)), len(activity))
+    mixture = Mixture(spectra, np.tile(activity / activity.sum(0), (len(spectra), 1, 1)), len(activity))
     mixture.follow(activity)
     return mixture.posteriors
 
 
-class Census(NamedTuple):
-    sources: int
-    lead: float  # the leading source's share of the onsets, at the clearer times
-
-
-def count_sources(spectra: Array, bin_hz: float, seed: int) -> Census:
-    """Drops classes until none is spare."""
-    mixture, test = _Mixture.blind(spectra, MAX_COUNTED, DIMENSIONS, seed), SpareClassTest(spectra, bin_hz)
-    for classes in range(MAX_COUNTED, 1, -1):
-        review = test.review(mixture.posteriors)
-        if review.excess <= 0 and not review.diffuse.any():
-            return Census(classes, test.lead(mixture.posteriors))
-        mixture.drop_least_missed(review.diffuse)
-    return Census(1, 1)
-
-
-class _Mixture:
+class Mixture:
     """A cACGMM in every bin, with classes that stand for the same source in all of them."""
 
     def __init__(self, spectra: Array, posteriors: Array, sources: int) -> None:
@@ -79,7 +44,10 @@ class _Mixture:
         self._shapes = self.posteriors @ self._directions.swapaxes(1, 2)
 
     @classmethod
-    def blind(cls, spectra: Array, classes: int, sources: int, seed: int) -> Self:
+    def blind(cls, spectra: Array, sources: int | None, seed: int) -> Self:
+        """With classes to spare, for so many `sources` or for any number."""
+        classes = sources + (1 if sources <= min(spectra.shape[1], 3) else 2) if sources else MAX_COUNTED
+        sources = sources or DIMENSIONS
         mixture = cls(spectra, tracked_posteriors(spectra, classes, _loading(spectra, sources), seed), sources)
         mixture.refine()
         return mixture
@@ -100,8 +68,15 @@ class _Mixture:
         for _ in range(2):
             self._run_em(1, self._prior(16))
 
-    def drop_least_missed(self, among: Array | None = None) -> None:
-        """Remove the class whose loss lowers the likelihood least, `among` some if there are any such."""
+    def narrowed(self, sources: int) -> Array:
+        """The posteriors `(bins, sources, frames)`, once the spare classes are gone."""
+        while self.posteriors.shape[1] > sources:
+            self._drop_least_missed()
+        self.refine()
+        return self.posteriors
+
+    def _drop_least_missed(self) -> None:
+        """Remove the class whose loss lowers the likelihood least."""
         prior, inverse = self._prior(8), inverse_shapes(self._shapes, self._loading)
         losses = np.empty(prior.shape[:2])
 
@@ -111,8 +86,6 @@ class _Mixture:
             losses[chunk] = (np.log(left[1] / left[0]) @ self._importance[chunk, :, None])[..., 0]
 
         for_chunks(measure, prior)
-        if among is not None and among.any():
-            losses[:, ~among] = np.inf
         kept = np.arange(prior.shape[1]) != losses.sum(0).argmin()
         self.posteriors, self._shapes = self.posteriors.compress(kept, 1), self._shapes.compress(kept, 1)
         self._run_em(3, self._prior(8))

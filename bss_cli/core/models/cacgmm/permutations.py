@@ -4,7 +4,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, unit_length
 from bss_cli.core.kernels.hermitian import adjoint
-from bss_cli.core.signal.direct_path import direct_path, pair_coherence
+from bss_cli.core.signal.direct_path import direct_path, pair_coherence, weighted_scatter
 from bss_cli.core.signal.smoothing import band_mean
 
 LINKS = 32  # bands in the chain
@@ -38,7 +38,7 @@ def align_bass(posteriors: Array, spectra: Array, bin_hz: float) -> Array:
     delays = np.array([direct_path(directions, own, bin_hz).delays for own in classes])
     if not MIN_DELAY < np.abs(delays).max() < MAX_DELAY:
         return posteriors
-    heard = np.stack([pair_coherence(directions[:bass], own[:bass])[0] for own in classes], 1)
+    heard = np.stack([pair_coherence(weighted_scatter(directions[:bass], own[:bass]))[0] for own in classes], 1)
     expected = np.exp(-2j * np.pi * bin_hz * np.arange(bass)[:, None, None] * delays)
     heard, expected = (each - each.mean(1, keepdims=True) for each in (heard, expected))
     sizes = np.linalg.norm(heard, axis=2).mean(1) * np.linalg.norm(expected, axis=2).mean(1) + 1e-9

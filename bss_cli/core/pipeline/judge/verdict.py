@@ -6,6 +6,7 @@ from itertools import chain, islice
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.diarisation.activity import RoughStems
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.judge.dependence import Dependence
 from bss_cli.core.pipeline.judge.movement import seems_to_move
@@ -31,7 +32,7 @@ def judged_excerpt(survey: Survey) -> Excerpt:
     return survey.problem.passages.excerpt(18, piece=6)
 
 
-def verdict(stems: Array, survey: Survey, fitted: Fitted, request: Request, *, has_noise: bool) -> list[str]:
+def verdict(stems: Array, survey: Survey, fitted: Fitted, request: Request) -> list[str]:
     """`stems` are the sources in the `judged_excerpt`, as `(sources, samples)`. Only the likeliest cause is named."""
     dependence = Dependence(stems, survey.recording.rate)
     alike = dependence.coherence() + dependence.envelopes()
@@ -40,7 +41,7 @@ def verdict(stems: Array, survey: Survey, fitted: Fitted, request: Request, *, h
         _on_muting(survey, fitted),
         _on_method(alike, survey, fitted, request),
         _on_movement(survey, fitted),
-        _on_count(len(stems), survey, fitted, has_noise=has_noise),
+        _on_count(len(stems), survey, fitted),
         _on_stems(alike, dependence, survey, fitted),
     )
     return list(islice(causes, 1))
@@ -66,12 +67,12 @@ def _on_muting(survey: Survey, fitted: Fitted) -> Iterator[str]:
         )
 
 
-def _on_count(stems: int, survey: Survey, fitted: Fitted, *, has_noise: bool) -> Iterator[str]:
+def _on_count(stems: int, survey: Survey, fitted: Fitted) -> Iterator[str]:
     problem, found = survey.problem, fitted.fit.counted
-    if problem.filters is not None or fitted.method.stems == "per track":
+    if problem.filters is not None or fitted.method.stems == "per track" or fitted.activity:
         return
     if problem.asked is None:
-        if stems == 1 and not has_noise:
+        if stems == 1:
             yield "only one source was found, so nothing was separated; sources at one place cannot be told apart"
         return
     if fitted.method.stems == "up to channels":
@@ -100,7 +101,9 @@ def _on_method(alike: float, survey: Survey, fitted: Fitted, request: Request) -
 
 
 def _on_movement(survey: Survey, fitted: Fitted) -> Iterator[str]:
-    if fitted.method.mixing == "room" and seems_to_move(judged_excerpt(survey)):
+    # The SCMs of a conversation follow its talkers, but those of sources that sound at once are fixed.
+    is_fixed = fitted.activity and fitted.activity.sources > 1 and isinstance(fitted.activity.heard, RoughStems)
+    if is_fixed and seems_to_move(judged_excerpt(survey)):
         yield (
             "the sources or the mics seem to move, or the channels' clocks drift; try a part in which all keep still "
             "(`start`, `duration`), or give each recorder's file with `tracks`"

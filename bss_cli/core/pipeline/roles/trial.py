@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_cli.core.models.interface import Fit, Model, Problem
+from bss_cli.core.pipeline.diarise import diarise
 from bss_cli.core.pipeline.fit import fit_method
 from bss_cli.core.pipeline.judge.dependence import Dependence
 from bss_cli.core.pipeline.roles.kinds import Candidate
@@ -23,13 +24,13 @@ def best_of(candidates: Sequence[Candidate], survey: Survey, request: Request) -
     """The first candidate, unless the second leaves plainly less coherence between the stems of an excerpt."""
     if len(candidates) == 1:
         return candidates[0]
-    simple = fit_method(survey, Roles([], *candidates[0]), request, no_progress)
+    simple = fit_method(survey, Roles([], *candidates[0]), None, request, no_progress)
     may_exceed_channels = simple.method.stems == "any"
     left = _coherence_left(simple.fit, survey.problem)
     handicap = HANDICAP if may_exceed_channels else HANDICAP + NOISE_PER_STEM * max(_sources(simple.fit) - 2, 0)
     if left <= handicap + (CROWDED_FLOOR if may_exceed_channels else 0):
         return candidates[0]
-    flexible = fit_method(survey, Roles([], *candidates[1]), request, no_progress)
+    flexible = fit_method(survey, Roles([], *candidates[1]), diarise(survey.problem), request, no_progress)
     if not may_exceed_channels and _sources(flexible.fit) > survey.problem.centred.channels:
         handicap = 0  # more stems than a matrix can give are bound to be more coherent, which is handicap enough
     return candidates[1] if _coherence_left(flexible.fit, survey.problem) < left - handicap else candidates[0]

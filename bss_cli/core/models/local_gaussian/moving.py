@@ -6,11 +6,11 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, percentile, runs, spread
 from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace, unpack
+from bss_cli.core.models.diarisation.activity import Conversation
 from bss_cli.core.models.interface import Problem
 from bss_cli.core.models.local_gaussian.background import Background
 from bss_cli.core.models.local_gaussian.covariances import scms_in_basis
 from bss_cli.core.models.local_gaussian.rendering import Scms, Segment
-from bss_cli.core.models.places.conversation import Conversation
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.smoothing import convolved, dilated, moving_mean
@@ -37,13 +37,13 @@ class MovingTalkers:
         problem: Problem,
         stft: Stft,
         conversation: Conversation,
-        talkers: Sequence[Array],
         background: Background | None,
     ) -> None:
         recording, excerpt = problem.centred, problem.passages.excerpt(24)
+        talkers = conversation.talkers
         self._talkers, self._rank = talkers, max(problem.rank, 2)
         self._length = max(round(SEGMENT_SECONDS * recording.rate / stft.hop), MIN_SEGMENT_FRAMES)
-        self._active, self._usage, alone = _frame_weights(conversation, talkers, stft, recording.samples)
+        self._active, self._usage, alone = _frame_weights(conversation, stft, recording.samples)
         bins = stft.bin_at(min(excerpt.top_hz, MAX_HZ), recording.rate)
         # A block works on every segment that it touches, so it should hold several.
         affordable = BLOCK_VALUES // (len(talkers) + 1)
@@ -116,11 +116,9 @@ def _unit_trace(covariance: Array) -> Array:
     return (packed / trace(packed)).astype(np.float32)
 
 
-def _frame_weights(
-    conversation: Conversation, talkers: Sequence[Array], stft: Stft, samples: int
-) -> tuple[Array, Array, Array]:
+def _frame_weights(conversation: Conversation, stft: Stft, samples: int) -> tuple[Array, Array, Array]:
     """Per frame: whether each talker may be speaking, how much each place is used, and how surely it is alone."""
-    half = stft.size // 2 // conversation.cell
+    talkers, half = conversation.talkers, stft.size // 2 // conversation.cell
     kernel = np.cos(np.pi * np.arange(-half, half + 1) * conversation.cell / stft.size) ** 4  # the window's power
     centres = (np.array(stft.covering(0, samples)) + 1 - stft.overlap / 2) * stft.hop
 
@@ -130,7 +128,7 @@ def _frame_weights(
 
     owner = np.concatenate([np.full(len(places), n) for n, places in enumerate(talkers)])
     owner = owner[np.argsort(np.concatenate(talkers))]
-    shares, usual = conversation.shares(talkers, 1), percentile(conversation.activity.sum(0), 75) + TINY
+    shares, usual = conversation.shares(1), percentile(conversation.activity.sum(0), 75) + TINY
     active = at_frames(dilated(shares > ACTIVE, ACTIVE_REACH))
     intruding = at_frames(dilated(shares > INTRUDING, INTRUDING_REACH))
 

@@ -1,0 +1,57 @@
+"""The turns that a user gives. They may be loose, may miss short words, and may cover little of the recording."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.models.diarisation.activity import CELL
+from bss_cli.core.models.diarisation.linkage import MIN_SEGMENTS
+from bss_cli.core.models.diarisation.segments import SEGMENT, UNLABELLED, Segments
+from bss_cli.core.signal.turns import Turn
+
+MINORITY = 0.25  # of a cluster's labelled segments. Fewer are put down to loose turns and missed words.
+AGAINST = 0.8  # what each step of EM leaves of the weight of a speaker who, by the labels, is silent
+
+
+class Labels:
+    def __init__(self, turns: Sequence[Turn], hop_seconds: float, frames: int) -> None:
+        self._speaking = np.zeros((max((turn.source for turn in turns), default=0) + 1, frames), bool)
+        for turn in turns:
+            self._speaking[turn.source, int(turn.start / hop_seconds) : int(turn.stop / hop_seconds) + 1] = True
+
+    def alone(self, frames: range) -> Array:
+        """Per frame, the one speaker, or else `UNLABELLED`."""
+        speaking = self._speaking[:, frames.start : frames.stop]
+        return np.where(speaking.sum(0) == 1, speaking.argmax(0), UNLABELLED)
+
+    def prior(self, frames: range, speakers: Array, classes: int) -> Array | None:
+        """`(cells, classes)`, where the first classes are those of the `speakers`."""
+        if not len(speakers):
+            return None
+        speaking = self._speaking[:, frames.start : frames.stop].reshape(len(self._speaking), -1, CELL).any(2)
+        silent = np.pad(np.any(speaking, 0) & ~np.take(speaking, speakers, 0), ((0, classes - len(speakers)), (0, 0)))
+        return np.where(silent.T, np.float32(AGAINST), np.float32(1))
+
+
+def labelled_clusters(segments: Segments, clusters: list[Array]) -> tuple[list[Array], Array]:
+    """The clusters with the labelled ones first, and the speaker of each of those.
+
+    A cluster in which the labels show two speakers is split. A speaker who has no cluster gets one.
+    """
+    speakers = np.setdiff1d(segments.speakers, UNLABELLED)
+    if not len(speakers):
+        return clusters, speakers
+    heard = segments.sound.mean(0)
+    votes = np.array([np.sum(heard * (segments.speakers[0] == speaker), 1) for speaker in speakers])
+    labels = np.where(votes.max(0) > np.maximum(heard.sum(1) / 2, 0.01 * SEGMENT), votes.argmax(0), UNLABELLED)
+    named, unnamed = list[tuple[int, Array]](), []
+    for cluster in clusters:
+        counts = np.bincount(labels[cluster] + 1, minlength=len(speakers) + 1)[1:]
+        plain = np.flatnonzero(counts >= max(MINORITY * counts.sum(), min(counts.max(), MIN_SEGMENTS), 2)).tolist()
+        if not plain:
+            unnamed.append(cluster)
+        named += [(k, cluster if len(plain) == 1 else cluster[labels[cluster] == k]) for k in plain]
+    for k in sorted(set(range(len(speakers))) - {k for k, _ in named}):
+        named.append((k, np.flatnonzero(votes[k] >= votes[k].max() / 2)))
+    return [cluster for _, cluster in named] + unnamed, speakers[[k for k, _ in named]]
