@@ -8,7 +8,8 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import bss_cli
-from bss_cli.core.models.places import conversation, moving
+from bss_cli.core.models.diarisation import turn_taking
+from bss_cli.core.models.local_gaussian import moving
 from scripts.synthetic_sounds import drums, instrument, machine, texture
 from tests.scenes import Scene, by_gains, echoes, panned, room, snr, taking_turns
 from tests.voices import RATE, voices
@@ -118,8 +119,8 @@ def test_a_new_seat_goes_to_the_same_voice_and_to_no_other(newcomer, stems):
 
 
 def test_someone_who_speaks_once_in_an_early_chapter_gets_a_stem(monkeypatch):
-    monkeypatch.setattr(conversation, "CHAPTER", 40)
-    monkeypatch.setattr(conversation, "CARRIED", 30)
+    monkeypatch.setattr(turn_taking, "CHAPTER", 40)
+    monkeypatch.setattr(turn_taking, "CARRIED", 30)
     dry = np.vstack([taking_turns(2, 100, turn=4), np.zeros(100 * RATE)])
     dry[:, 9 * RATE : 13 * RATE] = voices(3, 4) * [[0], [0], [1]]
     scene = replace(room(3), dry=dry)

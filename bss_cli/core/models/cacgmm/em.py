@@ -57,7 +57,9 @@ def em_step(shapes: Array, directions: Array, prior: Array | float, loading: flo
     return posterior, m_step(posterior, closeness, directions)
 
 
-def mixture_weights(density: Array, importance: Array, steps: int, sparsity: float = 1, prior: Array | None = None) -> Array:
+def mixture_weights(
+    density: Array, importance: Array, steps: int, sparsity: float = 1, prior: Array | None = None
+) -> Array:
     """EM on the mixture weights alone, for groups of points that share them.
 
     `density` is `(groups, classes, points)`, and `importance` is `(groups, points)`. Returns `(groups, classes)`.

@@ -49,7 +49,9 @@ def cluster_segments(segments: Segments) -> list[Array]:
     if len(clear) <= MIN_SEGMENTS:
         return []
     # Echoes blur the higher bins as soon as a head turns, so the lowest ones count twice.
-    similarity = np.mean([_similarity(part[clear]) for part in (signature, signature[:, : signature.shape[1] // 5 + 1])], 0)
+    similarity = np.mean(
+        [_similarity(part[clear]) for part in (signature, signature[:, : signature.shape[1] // 5 + 1])], 0
+    )
     tree = linkage(1 - similarity[np.triu_indices(len(clear), 1)], "average")
     # Two clusters of one talker can be joined later, but one cluster of two talkers cannot be split.
     count = max(np.sum(tree[:, 2] > 1 - SAME_PLACE) + 1, round(CLUSTERS * len(clear) ** 0.5))
