@@ -16,6 +16,10 @@ class InputError(BssError, ValueError):
     """An input could not be processed."""
 
 
+class NotAudioError(InputError):
+    """Nothing in a file, or in one of its streams, can be decoded."""
+
+
 class UsageError(BssError, ValueError):
     """The options, the config or the places to write are wrong."""
 

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -17,6 +19,10 @@ def bss(tmp_path, monkeypatch):
     def run(*words, code=0):
         result = CliRunner().invoke(command, [str(word) for word in words], catch_exceptions=False)
         assert result.exit_code == code, result.output
+        if os.name == "nt":  # so that a test may spell the paths in messages one way
+            for stream in ("stdout_bytes", "stderr_bytes", "output_bytes"):
+                if not (text := getattr(result, stream)).startswith(b"{"):
+                    setattr(result, stream, text.replace(b"\\", b"/"))
         return result
 
     return run

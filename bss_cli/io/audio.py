@@ -32,7 +32,7 @@ class AudioFile(Recording):
 
     def __init__(self, path: Path, stream: int | None = None) -> None:
         self._stored = stored = _open(path, stream)
-        self.stream, self.stream_count, self.decodable = stored.stream, stored.stream_count, stored.decodable
+        self.stream, self.stream_count = stored.stream, stored.stream_count
         self.label = stream_label(path, self.stream if self.stream_count > 1 else None)
         if stream is None and self.stream_count > 1:
             stored.notes.append(f"{path.name} has {self.stream_count} audio streams, and stream {self.stream} is used")

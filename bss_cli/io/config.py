@@ -114,4 +114,6 @@ def _anchored(value: Any, folder: Path) -> Any:
         return tuple(_anchored(part, folder) for part in value)
     if not isinstance(value, Path) or str(value) == "-":
         return value
-    return folder / os.path.expanduser(value)  # noqa: PTH111, since Path's raises on `~take1.wav`
+    # Windows would take `~take1.wav` for the home of a user, and elsewhere Path's own method would raise.
+    from_home = str(value).startswith("~") and os.path.isdir(os.path.expanduser(value.parts[0]))  # noqa: PTH111, PTH112
+    return value.expanduser() if from_home or value.parts[:1] == ("~",) else folder / value

@@ -7,7 +7,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
 
-from bss_cli.errors import InputError
+from bss_cli.errors import NotAudioError
 
 # These formats hold no audio, but the names of other files. FFmpeg would read those, and wait for a list to grow.
 LISTS = {"concat", "dash", "hls", "image2", "imf", "rtp", "rtsp", "sap", "sdp", "vobsub", "webm_dash_manifest"}
@@ -25,8 +25,8 @@ def open_container(path: Path) -> InputContainer:
         raise unreadable(path, "its format is unknown, its header is damaged, or it is a playlist") from error
 
 
-def unreadable(path: Path, cause: str) -> InputError:
-    return InputError(f"{path}: not audio that can be read ({cause})")
+def unreadable(path: Path, cause: str) -> NotAudioError:
+    return NotAudioError(f"{path}: not audio that can be read ({cause})")
 
 
 def origin(container: InputContainer) -> float | None:

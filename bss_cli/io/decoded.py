@@ -57,14 +57,14 @@ class DecodedAudio(StoredAudio):
 
     def _choose_stream(self, container: InputContainer, number: int | None) -> AudioStream:
         streams = dict(enumerate(container.streams.audio, 1))
-        self.stream_count, self.decodable = len(streams), [k for k, stream in streams.items() if stream.codec_context]
-        if not self.decodable:
+        self.stream_count, decodable = len(streams), [k for k, stream in streams.items() if stream.codec_context]
+        if not decodable:
             raise unreadable(self.path, "its codec is unknown" if streams else "it has no audio stream")
-        flagged = [k for k in self.decodable if Disposition.default in streams[k].disposition]
-        self.stream = number or (flagged or self.decodable)[0]
+        flagged = [k for k in decodable if Disposition.default in streams[k].disposition]
+        self.stream = number or (flagged or decodable)[0]
         if self.stream not in streams:
             raise InputError(f"{self.path}: has {counted(len(streams), 'audio stream')}, so no stream {number}")
-        if self.stream not in self.decodable:
+        if self.stream not in decodable:
             raise unreadable(self.path, f"the codec of stream {number} is unknown")
         return streams[self.stream]
 

@@ -1,7 +1,6 @@
 """What the two readers of audio files share."""
 
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ class StoredAudio(Recording):
     _file: Any
     time_reference: int | None = None  # BWF: the first sample's place, in samples since midnight
     stream, stream_count = 1, 1  # which of the file's audio streams this is, from 1
-    decodable: Sequence[int] = (1,)  # the streams whose codec is known
 
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, threading.Lock()

@@ -1,5 +1,6 @@
 """From a command's inputs to one job per recording. Every clash is found here, before any work."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -73,7 +74,9 @@ def _jobs_in(path: Path, output: Path, passed_over: PassedOver) -> list[Job]:
 
 
 def _stem(path: Path) -> str:
-    return path.stem if path.stem.strip(".") else path.name  # `...wav` must not name the folder above
+    """`...wav` must not name the folder above, and on Windows no folder's name ends in a space or a dot."""
+    unfit = path.stem.endswith((" ", ".")) if sys.platform == "win32" else not path.stem.strip(".")
+    return path.name if unfit else path.stem
 
 
 def _refuse_shared_outputs(jobs: Sequence[Job], output: Path) -> None:
@@ -90,7 +93,9 @@ def _refuse_shared_outputs(jobs: Sequence[Job], output: Path) -> None:
 
 
 def _refuse_read_only(output: Path) -> None:
-    existing = next(filter(is_folder, (output, *output.parents)), output)
+    existing = next(filter(os.path.lexists, (output, *output.parents)), output)
+    if os.path.lexists(existing) and not is_folder(existing):
+        raise UsageError(f"cannot put results in {existing} ({os.strerror(errno.ENOTDIR)}); choose another --output")
     if not os.access(existing, os.W_OK):
         raise UsageError(f"cannot write in {existing}; choose another --output")
 

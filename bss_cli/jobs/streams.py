@@ -1,17 +1,21 @@
 """Which audio streams of a recording's files are its tracks. Cameras and screen recorders write a stream per mic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from bss_cli.core.pipeline.survey.dual_mono import without_copies
-from bss_cli.errors import InputError
+from bss_cli.errors import InputError, NotAudioError
 from bss_cli.io.audio import AudioFile
 from bss_cli.options.separate_files import FileOptions
 
 
 def open_streams(paths: Sequence[Path], options: FileOptions, stack: ExitStack, notes: list[str]) -> list[AudioFile]:
-    """An open file for each track, in order. `notes` gets what was chosen and read."""
+    """An open file for each track, in order. `notes` gets what was chosen and read.
+
+    Unless streams are named, a file gives its default stream if that has two or more different channels. Otherwise, or
+    among other tracks, it gives them all.
+    """
     defaults = [stack.enter_context(AudioFile(path)) for path in paths]
     any_has_several = any(file.stream_count > 1 for file in defaults)
     tracks = []
@@ -20,8 +24,14 @@ def open_streams(paths: Sequence[Path], options: FileOptions, stack: ExitStack, 
             tracks.append(file)
             notes += file.notes
             continue
-        numbers = options.streams or _unasked(file, options.tracks, notes)
-        tracks += [file if k == file.stream else stack.enter_context(AudioFile(file.path, k)) for k in numbers]
+        before = len(tracks)
+        if options.streams:
+            tracks += [_stream(file, k, stack) for k in options.streams]
+        elif options.tracks or without_copies(file).channels == 1:
+            tracks += _all_streams(file, stack, notes)
+        else:
+            tracks.append(file)
+        numbers = [track.stream for track in tracks[before:]]
         used = f"stream {numbers[0]} is used"
         if len(numbers) > 1:
             used = f"streams {', '.join(map(str, numbers))} are used as tracks"
@@ -33,11 +43,13 @@ def open_streams(paths: Sequence[Path], options: FileOptions, stack: ExitStack, 
     return tracks
 
 
-def _unasked(default: AudioFile, as_tracks: bool, notes: list[str]) -> Sequence[int]:
-    """The default stream if it has two or more different channels. Otherwise, or among other tracks, all of them."""
-    if not as_tracks and without_copies(default).channels > 1:
-        return [default.stream]
-    for k in range(1, default.stream_count + 1):
-        if k not in default.decodable:
-            notes.append(f"stream {k} of {default.path.name} is left out, since its codec is unknown")
-    return default.decodable
+def _stream(default: AudioFile, number: int, stack: ExitStack) -> AudioFile:
+    return default if number == default.stream else stack.enter_context(AudioFile(default.path, number))
+
+
+def _all_streams(default: AudioFile, stack: ExitStack, notes: list[str]) -> Iterator[AudioFile]:
+    for number in range(1, default.stream_count + 1):
+        try:
+            yield _stream(default, number, stack)
+        except NotAudioError:
+            notes.append(f"stream {number} of {default.path.name} is left out, since it is empty or cannot be decoded")

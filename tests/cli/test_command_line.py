@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from bss_cli import __version__
 from bss_cli.cli import COMMANDS
 from bss_cli.cli import bss as group
+from tests.platforms import posix_only
 from tests.voices import SAMPLES
 
 
@@ -45,6 +46,7 @@ def test_a_mistyped_command_gets_the_right_ones(bss):
     assert "separate-sos, separate-underdetermined" in bss("seperate", code=2).stderr
 
 
+@posix_only
 @pytest.mark.parametrize("words", ["separate loop", "evaluate loop .", "evaluate . loop"])
 def test_a_loop_of_links_is_an_error_that_names_it(bss, words):
     Path("loop").symlink_to("loop")

@@ -139,7 +139,7 @@ def test_a_bad_item_is_named_with_its_cause_and_the_rest_are_scored(bss, damage,
     damage(Path("ests/bad/source_2.wav"))
     result = bss("evaluate", "refs", "ests", "--taps", 16, "--report", "out.json", code=1)
     assert all(word in result.stderr for word in ["error: bad: ", *words]), result.stderr
-    assert [len(item["sources"]) for item in json.loads(Path("out.json").read_text())["items"]] == [0, 2]
+    assert [len(item["sources"]) for item in json.loads(Path("out.json").read_text("utf-8"))["items"]] == [0, 2]
 
 
 def test_a_file_that_was_cut_short_is_named(bss):
@@ -147,7 +147,9 @@ def test_a_file_that_was_cut_short_is_named(bss):
     path = Path("ests/talk/source_1.wav")
     path.write_bytes(path.read_bytes()[:40_000])
     assert report_of(bss, "refs", "ests", "--trim")["items"][0]["warnings"][0].startswith(f"{path} is cut short")
-    assert bss("evaluate", "refs", "ests", "--trim", "-q").stderr.startswith(f"warning: talk: {path} is cut short")
+    assert bss("evaluate", "refs", "ests", "--trim", "-q").stderr.startswith(
+        f"warning: talk: {path.as_posix()} is cut short"
+    )
 
 
 def test_a_mixture_that_was_cut_short_is_named(bss):
@@ -155,7 +157,7 @@ def test_a_mixture_that_was_cut_short_is_named(bss):
     path = Path("mix/talk.wav")
     path.write_bytes(path.read_bytes()[:40_000])
     shown = bss("evaluate", "refs", "ests", "--mixtures", "mix", "--trim", "-q", "--report", "a.md").stderr
-    assert f"{path} is cut short" in shown and "is cut short" in Path("a.md").read_text()
+    assert f"{path.as_posix()} is cut short" in shown and "is cut short" in Path("a.md").read_text("utf-8")
 
 
 def test_trim_cuts_to_the_shorter_and_spares_are_listed(bss):
@@ -191,7 +193,7 @@ def test_a_config_gives_paths_relative_to_itself(bss):
     Path("ci/gate.yaml").write_text("references: ../refs\nestimates: ../ests\nmin-sdr: 99\nreport: [a.json, b.csv]\n")
     bss("evaluate", "-c", "ci/gate.yaml", code=3)
     bss("evaluate", "-c", "ci/gate.yaml", "--min-sdr", 0)
-    assert json.loads(Path("ci/a.json").read_text())["gate"]["passed"]
+    assert json.loads(Path("ci/a.json").read_text("utf-8"))["gate"]["passed"]
 
 
 def test_scoring_loads_no_scipy(bss):

@@ -86,7 +86,7 @@ def test_reports_are_written_though_nobody_reads_the_output(gate):
     command = [sys.executable, "-m", "bss_cli", "evaluate", "refs", "ests", "--taps", "1", "--report", "r.json"]
     subprocess.run(command, stdout=writer, stderr=subprocess.DEVNULL)
     os.close(writer)
-    assert len(json.loads(Path("r.json").read_text())["items"]) == 2
+    assert len(json.loads(Path("r.json").read_text("utf-8"))["items"]) == 2
 
 
 def test_a_missing_baseline_says_how_to_store_one(gate):
@@ -109,7 +109,7 @@ def test_a_missing_baseline_says_how_to_store_one(gate):
 def test_no_gate_passes_for_want_of_data(gate, kind, loss):
     loss()
     assert "gate failed" in gate(*kind, "--report", "junit.xml", code=3)
-    assert "<failure" in Path("junit.xml").read_text()
+    assert "<failure" in Path("junit.xml").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -179,13 +179,13 @@ def test_no_report_replaces_the_baseline_or_a_separations_report(gate):
     ],
 )
 def test_a_damaged_baseline_is_refused(gate, spoil):
-    Path("base.json").write_text(spoil(Path("base.json").read_text()))
+    Path("base.json").write_text(spoil(Path("base.json").read_text("utf-8")))
     assert "base.json is not a JSON report" in gate(*BASELINE, code=2)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_baseline_may_be_saved_by_a_windows_shell(gate, encoding):
-    Path("base.json").write_text(Path("base.json").read_text(), encoding)
+    Path("base.json").write_text(Path("base.json").read_text("utf-8"), encoding)
     assert "passed" in gate(*BASELINE, code=0)
 
 

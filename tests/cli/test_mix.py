@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from bss_cli.core.mixing import scene, sources
 from bss_cli.core.signal import recording
 from bss_cli.io.audio import AudioWriter
 from bss_cli.jobs import executors
+from tests.platforms import posix_only
 from tests.voices import RATE, ROOT, SAMPLES, voices
 
 ABC = ("a.wav", "b.wav", "c.wav")
@@ -34,7 +36,7 @@ def tree(folder):
 
 def test_the_layout(bss):
     printed = bss("mix", *ABC, "--mics", 2, "--mixing", "fir", "--name", "talk").stdout
-    assert printed == f"{Path('data/mixtures/talk.wav')}: 3 sources on 2 mics, fir mixing, 1.00 s at 16000 Hz\n"
+    assert printed == "data/mixtures/talk.wav: 3 sources on 2 mics, fir mixing, 1.00 s at 16000 Hz\n"
     shapes = {"mixtures/talk.wav": (2, RATE)}
     for kind, shape in {"references": (2, RATE), "sources": (1, RATE), "filters": (2, 11)}.items():
         shapes |= {f"{kind}/talk/source_{k}.wav": shape for k in (1, 2, 3)}
@@ -89,7 +91,18 @@ def test_each_recorder_has_a_file_until_a_plain_mixture_replaces_it(bss):
     assert not tree("data/tracks")
 
 
-@pytest.mark.parametrize("name", ["Zoë's [take] 2.1", "会議 #1: a", "~x", "1e3", "*&!%", " a ", "a\x85\u2028b"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Zoë's [take] 2.1",
+        "会議 #1: a",
+        "~x",
+        "1e3",
+        pytest.param("*&!%", marks=posix_only),
+        pytest.param(" a ", marks=posix_only),
+        "a\x85\u2028b",
+    ],
+)
 def test_any_name_survives_the_recipe(bss, name):
     shutil.copy("a.wav", f"{name}.wav")
     bss("mix", f"{name}.wav", "b.wav", "--name", name)
@@ -137,7 +150,7 @@ def test_unequal_rates_lengths_and_channels_are_mended_and_said(bss):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda: Path("b.wav").unlink(), "No such file"),
+        (lambda: Path("b.wav").unlink(), "No such file" if os.name == "posix" else "b.wav: "),
         (lambda: Path("b.wav").write_text("minutes of the meeting"), "not audio"),
         (lambda: sf.write("b.wav", [], RATE), "no samples"),
         (lambda: sf.write("b.wav", np.zeros(100), RATE), "silent"),
@@ -224,13 +237,14 @@ def test_someone_elses_files_stay_under_any_flag(bss, theirs, flag):
     [
         "data/mixtures/mix.wav a.wav",
         "data/sources/mix",
-        "link.wav a.wav",
+        pytest.param("link.wav a.wav", marks=posix_only),
         "a.wav b.wav c.wav --mixing measured --filters data/filters",
     ],
 )
 def test_an_input_is_never_replaced(bss, words):
     bss("mix", *ABC)
-    Path("link.wav").symlink_to("data/sources/mix/source_3.wav")
+    if "link" in words:
+        Path("link.wav").symlink_to("data/sources/mix/source_3.wav")
     before = tree("data")
     assert "is an input" in bss("mix", *words.split(), "--overwrite", code=2).stderr
     assert tree("data") == before
@@ -248,7 +262,7 @@ def test_a_full_disk_leaves_the_earlier_mixture(bss, monkeypatch):
     assert tree("data") == before
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@posix_only
 @pytest.mark.parametrize(("blow", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_an_interrupted_run_leaves_the_earlier_mixture_and_the_next_tidies_up(bss, blow, code):
     bss("mix", *ABC)

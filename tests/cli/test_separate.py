@@ -10,6 +10,7 @@ import soundfile as sf
 
 from bss_cli.io.reports.as_json import item_from_json
 from bss_cli.io.results import is_complete, own_files, read_report
+from tests.platforms import posix_only
 from tests.recordings import contents, mixture, report, save, save_batch, save_sources, stems
 from tests.voices import RATE, ROOT, voices
 
@@ -40,7 +41,7 @@ def test_the_report_says_what_ran(bss):
 
 def test_a_stored_report_is_still_read(bss):
     """The stored folder never changes: every later release must know it as its own."""
-    folder = Path(shutil.copytree(STORED, "separated/matrix"))
+    folder = Path(shutil.copytree(STORED, "separated/matrix", copy_function=shutil.copy))
     stored = read_report(folder)
     for output in stored["outputs"]:
         (folder / output["file"]).write_bytes(bytes(output["bytes"]))
@@ -91,13 +92,14 @@ def test_bytes_do_not_depend_on_jobs_or_on_the_batch(bss):
 
 
 def test_a_tree_is_mirrored_whatever_its_names(bss):
-    names = ["a", "a/inner", "two words/café [1].take.2", "录音/=1+1 <b>&|", os.fsdecode(b"latin-\xe9"), "esc\x1b[2J"]
+    names = ["a", "a/inner", "two words/café [1].take.2", "录音/=1+1 &"]
+    names += ["<b>|" + os.fsdecode(b"latin-\xe9"), "esc\x1b[2J"] if os.name == "posix" else ["100%d", "#;'"]
     for name in names:
         save(f"in/{name}.WAV")
     result = bss("separate-sos", "in", "-o", "in/out")
-    assert [report(f"in/out/{name}")["input"] for name in names] == [f"in/{name}.WAV" for name in names]
+    assert [report(f"in/out/{name}")["input"] for name in names] == [str(Path(f"in/{name}.WAV")) for name in names]
     assert result.stderr.endswith("6 done, 0 skipped, 0 failed\n")
-    assert "esc\\x1b[2J" in result.stdout
+    assert names[-1].replace("\x1b", "\\x1b") in result.stdout
     assert "0 done, 6 skipped, 0 failed" in bss("separate-sos", "in", "-o", "in/out", "--resume").stderr
 
 
@@ -115,11 +117,11 @@ def with_nan():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda path: None, "No such file"),
+        (lambda path: None, "cannot be read"),
         (Path.touch, "it is empty"),
         (lambda path: path.write_text("words " * 100), "not audio"),
         (Path.mkdir, "found no audio files"),
-        (os.mkfifo, "a pipe"),
+        pytest.param(lambda path: os.mkfifo(path), "a pipe", marks=posix_only),
         (lambda path: save(path, np.zeros((2, 0))), "no samples"),
         (lambda path: save(path, with_nan()), "NaN in channel 2 at 1.250 s"),
         (lambda path: save(path, mixture()[:1]), "mono"),

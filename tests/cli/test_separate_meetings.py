@@ -29,7 +29,7 @@ def scene(tmp_path_factory):
 @pytest.fixture
 def meeting(bss, scene):
     """What the separation printed."""
-    shutil.copytree(scene, "data")
+    shutil.copytree(scene, "data", copy_function=shutil.copy)
     return bss(*SEPARATE)
 
 

@@ -47,7 +47,7 @@ def test_resume_adds_scores_and_pages_to_the_stems_that_are_there(bss):
     assert "2 skipped" in bss(*words).stderr
     assert Path("separated/a/source_1.wav").stat().st_mtime_ns == written
     assert "scores" in report("separated/a")
-    assert "b/report.html" in Path("separated/index.html").read_text()
+    assert "b/report.html" in Path("separated/index.html").read_text("utf-8")
     page = Path("separated/a/report.html").stat().st_mtime_ns
     bss(*words)
     assert Path("separated/a/report.html").stat().st_mtime_ns == page

@@ -10,6 +10,7 @@ from bss_cli.errors import UsageError
 from bss_cli.io.config import read_config
 from bss_cli.options.mix import MixOptions
 from bss_cli.options.mix_files import MixFileOptions
+from tests.platforms import posix_only
 
 DECLARED = MixOptions.declared() | MixFileOptions.declared()
 CLEAN = "# a room\ninputs: [Zoë.wav, 会議.wav]\nmixing: room\nclose-mics: true\nrt60: 25e-2\nlevels:\n  - 0\n  - -1.5\n"
@@ -83,7 +84,7 @@ def test_an_empty_config_sets_nothing(read, content):
         ("name: !!python/name:os.getcwd x", "name: the tag .* is not understood"),
         ("name: !!binary aGk=", "the tag"),
         ("seed: !!int x", "not a whole number"),
-        ('output: "\\ud800"', "output: "),
+        pytest.param('output: "\\ud800"', "output: ", marks=posix_only),  # Windows allows such a name
         ('name: "\\UFFFFFFFF"', "not YAML 1.2"),
         ("name: Zoë".encode("cp1252"), "save it as UTF-8"),
         (b"RIFF\x00\x00\x00\x00WAVE", "save it as UTF-8"),

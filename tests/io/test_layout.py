@@ -4,6 +4,7 @@ import pytest
 
 from bss_cli.errors import InputError
 from bss_cli.io.layout import PassedOver, find_audio, sources_for
+from tests.platforms import posix_only
 
 
 def touch(folder, *names):
@@ -35,6 +36,7 @@ def test_results_beside_the_inputs_are_not_inputs(tmp_path):
     assert found(tmp_path, tmp_path) == ["x.wav", "y/z.wav"]
 
 
+@posix_only
 def test_links_are_followed_but_not_round_in_circles(tmp_path):
     touch(tmp_path, "in/a.wav", "elsewhere/b.wav")
     (tmp_path / "in/linked").symlink_to(tmp_path / "elsewhere")

@@ -45,7 +45,7 @@ class Processes:
         for process in self._started:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                    os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
                 process.communicate()
 
 

@@ -75,7 +75,7 @@ def test_named_flac_stems_are_scored_drawn_resumed_and_replaced(bss):
     assert written("separated/a") == ["Anna Lee.flac", "1.flac"]
     info, flac = sf.info("separated/a/1.flac"), stems("separated/a") / report("separated/a")["gain"]
     assert (info.format, info.subtype) == ("FLAC", "PCM_24")
-    assert "Anna Lee.flac" in Path("separated/a/report.html").read_text()
+    assert "Anna Lee.flac" in Path("separated/a/report.html").read_text("utf-8")
     assert "skipped" in bss(*words).stderr
     save_sources("true/a", voices(2, 1.5))
     assert "Anna Lee.flac" in bss("evaluate", "true", "separated", "--min-sdr", 15).stdout

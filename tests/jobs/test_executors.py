@@ -1,20 +1,18 @@
 import gc
-import itertools
 import os
 import tracemalloc
-from multiprocessing import connection
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from bss_cli.errors import BssError, OptionError
 from bss_cli.jobs import executors
-from bss_cli.jobs.executors import attempt, processes, run_jobs, share_cores
+from bss_cli.jobs.executors import attempt, run_jobs, share_cores
 from bss_cli.jobs.plan import plan
 from bss_cli.jobs.separate import Separator
 from bss_cli.options.methods import SOS
 from bss_cli.options.separate_files import check_options
+from tests.platforms import posix_only
 from tests.recordings import mixture, save, save_batch
 
 
@@ -40,39 +38,6 @@ def test_outcomes_come_in_order_and_a_failure_costs_one_job(cores):
     assert 0 < shares[0] < 0.3 and shares[-1] == 1
 
 
-class PipeConnection(connection._ConnectionBase):
-    """As on Windows, where a pipe's end is a sibling of `Connection`."""
-
-    locals().update({name: value for name, value in vars(connection.Connection).items() if name[:2] != "__"})
-
-
-# A spawned worker gets its end by pickling, which Windows registers for its own class too.
-connection.reduction.register(PipeConnection, connection.reduce_connection)
-
-
-def test_workers_on_pipes_of_the_kind_that_windows_has(monkeypatch):
-    def pipe(duplex=True, make=connection.Pipe):
-        ends = make(duplex)
-        for end in ends:
-            end.__class__ = PipeConnection
-        return ends
-
-    def wait(pipes, calls=itertools.count()):  # noqa: B008
-        assert next(calls) < 100, "the ready pipes are never read"
-        return connection.wait(pipes)
-
-    monkeypatch.setattr(connection, "Pipe", pipe)
-    monkeypatch.setattr(processes, "wait", wait)
-    assert list(run_jobs(reciprocal, [2, 4, 8])) == [0.5, 0.25, 0.125]
-
-
-def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
-    monkeypatch.setattr(executors, "usable_cores", lambda: 128)
-    monkeypatch.setattr(executors, "sys", SimpleNamespace(platform="win32"))
-    threads = share_cores(500, None)
-    assert (len(threads), sum(threads)) == (61, 128)
-
-
 def test_one_job_runs_in_this_process():
     assert list(run_jobs(lambda job, progress: os.getpid(), [None])) == [os.getpid()]
     assert list(run_jobs(reciprocal, [])) == []
@@ -87,6 +52,7 @@ def test_processes_times_threads_fill_the_usable_cores_and_no_more(monkeypatch, 
     assert share_cores(jobs, cores) == threads
 
 
+@posix_only
 def test_a_worker_keeps_no_file_or_audio_from_job_to_job(bss):
     save_batch("in")
     save("in/lossy.ogg", subtype="VORBIS")

@@ -1,15 +1,13 @@
 """Real processes, killed, interrupted and out of disk."""
 
 import os
-import pty
-import resource
 import signal
-import termios
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from tests.platforms import posix_only
 from tests.recordings import contents, mixture, save, save_batch
 
 
@@ -33,6 +31,7 @@ def assert_resumes(bss, unbroken):
     assert contents("separated").keys() == contents("unbroken").keys()
 
 
+@posix_only
 @pytest.mark.parametrize("inputs", ["in", "in/b.wav"])
 def test_ctrl_c_exits_130_and_leaves_nothing_partial(bss, processes, unbroken, inputs):
     process, _ = processes.stalled_bss("separate-sos", inputs)
@@ -45,16 +44,17 @@ def test_ctrl_c_exits_130_and_leaves_nothing_partial(bss, processes, unbroken, i
 
 
 @pytest.mark.parametrize(
-    ("inputs", "how"), [("in", signal.SIGKILL), ("in", signal.SIGTERM), ("in/b.wav", signal.SIGKILL)]
+    ("inputs", "how"), [("in", "kill"), *([("in", "terminate"), ("in/b.wav", "kill")] if os.name == "posix" else [])]
 )
 def test_a_killed_run_leaves_no_worker_and_resumes(bss, processes, unbroken, inputs, how):
     process, _ = processes.stalled_bss("separate-sos", inputs)
-    process.send_signal(how)
+    getattr(process, how)()
     process.communicate(timeout=60)  # the pipes close only once every worker has gone too
     assert Path("separated/b/.bss-results").exists()
     assert_resumes(bss, unbroken)
 
 
+@posix_only
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_killed_worker_costs_only_its_file(bss, processes, unbroken, jobs):
     process, worker = processes.stalled_bss("separate-sos", "in", "-j", jobs)
@@ -77,6 +77,7 @@ def test_a_kill_while_overwriting_keeps_the_earlier_results(bss, processes):
     assert contents("separated") == before
 
 
+@posix_only
 @pytest.mark.parametrize("how", ["no reader", "closed"])
 def test_a_batch_finishes_though_nobody_reads_its_output(processes, unbroken, how):
     reader, writer = os.pipe()
@@ -100,9 +101,12 @@ def test_a_second_run_waits_for_the_first_and_keeps_its_result(bss, processes):
 
 
 def room_for(size):
+    import resource
+
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+@posix_only
 def test_a_full_disk_costs_the_file_that_does_not_fit(bss, processes):
     save_batch("in")
     save("in/b.wav", mixture(seconds=4))
@@ -115,6 +119,7 @@ def test_a_full_disk_costs_the_file_that_does_not_fit(bss, processes):
     assert_resumes(bss, contents("unbroken", "*.wav"))
 
 
+@posix_only
 def test_a_full_disk_keeps_the_earlier_results(bss, processes):
     save("a.wav", mixture(3))
     bss("separate-sos", "a.wav", "-n", 2)
@@ -125,7 +130,11 @@ def test_a_full_disk_keeps_the_earlier_results(bss, processes):
     assert contents("separated") == before
 
 
+@posix_only
 def test_a_terminal_shows_a_bar_with_the_time_left(bss, processes):
+    import pty
+    import termios
+
     save_batch("in")
     screen, line = pty.openpty()
     termios.tcsetwinsize(line, (24, 80))

@@ -13,6 +13,7 @@ from bss_cli.jobs.plan import plan
 from bss_cli.jobs.separate import Separator
 from bss_cli.options.methods import SOS
 from bss_cli.options.separate_files import check_options
+from tests.platforms import posix_only
 from tests.recordings import contents, mixture, report, save, save_batch, save_sources
 
 FLAGS = [[], ["--overwrite"], ["--resume"]]
@@ -47,6 +48,7 @@ def test_someone_elses_files_stay_under_any_flag(bss, flag, names):
     assert "was not written by a separation" in refused(bss, save("a.wav"), *flag)
 
 
+@posix_only
 @pytest.mark.parametrize("flag", FLAGS)
 def test_an_output_that_would_replace_an_input(bss, flag):
     bss("separate-sos", save("source_1.wav"), "--stems", "images")

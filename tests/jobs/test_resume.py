@@ -123,8 +123,8 @@ def test_a_second_card_with_the_same_name_leaves_the_first_and_the_batch_goes_on
     before = contents(RESULT)
     save_batch("card2", "ab")
     shown = bss(*MATRIX, "card2", code=2).stderr
-    assert f"the result of another recording, {Path('card1/a.wav')}" in shown
-    assert shown.endswith(f"1 done, 0 skipped, 0 failed, 1 not redone:\n  {Path('card2/a.wav')}\n")
+    assert "the result of another recording, card1/a.wav" in shown
+    assert shown.endswith("1 done, 0 skipped, 0 failed, 1 not redone:\n  card2/a.wav\n")
     assert contents(RESULT) == before
 
 

@@ -23,6 +23,8 @@ def with_streams(*rows, default=1, starts=(0, 0, 0), path="a.mkv"):
         streams = [file.add_stream("pcm_f32le", RATE, layout=layout) for layout in layouts]
         streams[default - 1].disposition = Disposition.default
         for stream, mics, layout, start in zip(streams, rows, layouts, starts, strict=False):
+            if not mics:
+                continue
             frame = av.AudioFrame.from_ndarray(MICS[mics, start:].T.astype(np.float32).reshape(1, -1), "flt", layout)
             frame.rate, frame.pts, frame.time_base = RATE, start, Fraction(1, RATE)
             file.mux(stream.encode(frame) + stream.encode())
@@ -33,6 +35,7 @@ def with_streams(*rows, default=1, starts=(0, 0, 0), path="a.mkv"):
     ("rows", "default", "words", "mics", "said"),
     [
         ([[0], [1], [2]], 1, [], [0, 1, 2], "streams 1, 2, 3 are used as tracks"),
+        ([[0], [], [2]], 1, [], [0, 2], "stream 2 of a.mkv is left out"),
         ([[0, 0], [1, 1]], 2, [], [0, 1], "streams 1, 2 are used as tracks"),
         ([[0, 1], [2]], 1, [], [0, 1], "stream 1 is used; --streams"),
         ([[0], [1, 2]], 2, [], [1, 2], "stream 2 is used; --streams"),

@@ -2,7 +2,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Error, sync_playwright
 
 PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 # Firefox plays nothing on a machine with no sound card, unless it is given a mock of one.
@@ -12,6 +11,8 @@ LOCAL = ("file:", "data:", "http://127.0.0.1:")
 
 @pytest.fixture(scope="module", params=PROGRAMS)
 def browser(request):
+    from playwright.sync_api import Error, sync_playwright  # here, so that the other tests run without it
+
     if not (program := next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)):
         pytest.skip(f"no {request.param} on PATH")
     with sync_playwright() as playwright:

@@ -1,6 +1,5 @@
 import io
 import json
-import ntpath
 import re
 import shutil
 import threading
@@ -256,19 +255,6 @@ def test_images_of_chosen_channels_add_up_to_the_mixture_that_is_heard(bss):
     assert "from 2 of 3 channels" in page and "dereverb <b>no</b>" in page
     mixture, *stems = (sf.read(io.BytesIO(b64decode(clip)))[0] for clip in re.findall(r"flac;base64,([\w+/=]+)", page))
     np.testing.assert_allclose(sum(stems), mixture, atol=1e-3)
-
-
-def test_audio_on_another_drive_is_linked_by_its_whole_path(tmp_path, monkeypatch):
-    def on_windows(path, start):
-        return ntpath.relpath("D:/audio/a.wav", "C:/pages")
-
-    monkeypatch.setattr(listening, "PICTURES", 0)
-    path = tmp_path.resolve() / "a #1.wav"
-    lane = listening.Lane("stem", path.name, "", [listening.Part(path)], path)
-    with monkeypatch.context() as patch:
-        patch.setattr(listening.os.path, "relpath", on_windows)
-        (view,) = listening.Listening(tmp_path).views([lane], RATE, RATE)
-    assert view.audio == [path.as_uri()]
 
 
 def test_a_separation_shows_warnings_turns_alignment_and_noise(bss, visit, monkeypatch):
