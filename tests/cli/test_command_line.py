@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -50,6 +51,7 @@ def test_a_mistyped_command_gets_the_right_ones(bss):
 @pytest.mark.parametrize("words", ["separate loop", "evaluate loop .", "evaluate . loop"])
 def test_a_loop_of_links_is_an_error_that_names_it(bss, words):
     Path("loop").symlink_to("loop")
+    shutil.copy(SAMPLES / "mixtures/matrix.wav", ".")  # so that the link is the only fault
     assert "loop" in bss(*words.split(), code=1).stderr
 
 
