@@ -112,7 +112,7 @@ def _tracks(tracks: object) -> list[Input]:
         raise InputError(over_limit(f"{len(pairs)} tracks", f"{MAX_CHANNELS} channels"))
     inputs = []
     for number, (audio, rate) in enumerate(pairs, 1):
-        is_mono = np.isscalar(audio) or not len(audio) or np.isscalar(audio[0])
+        is_mono = not (hasattr(audio, "__len__") and len(audio) and np.ndim(audio[0]))
         inputs.append(_input(audio, rate, f"track {number}", *(["samples"] if is_mono else ["channels", "samples"])))
     return inputs
 

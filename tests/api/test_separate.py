@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import bss_cli
+from tests.core.pipeline.align.recorders import recorder, table, whole
 from tests.recordings import mixture, report, save, stems
 from tests.voices import RATE, voices
 
@@ -67,3 +68,29 @@ def test_audio_that_is_refused(audio, cause):
 def test_options_that_are_refused(options, cause):
     with pytest.raises(bss_cli.UsageError, match=cause):
         bss_cli.separate(mixture(), **{"rate": RATE} | options)
+
+
+def test_tracks_at_their_own_rates_are_aligned():
+    mics = table()
+    tracks = [(mics[0], RATE), (whole(recorder(mics[1], 2, ppm=50, rate=12_000)), 12_000)]
+    result = bss_cli.separate(tracks, start=3, duration=20)
+    assert (result.rate, result.stems.shape, result.method) == (RATE, (2, 20 * RATE), "bleed")
+    first, second = result.alignment
+    assert (first.offset_seconds, second.offset_seconds) == (0, pytest.approx(2, abs=0.004))
+    assert second.ppm == pytest.approx(50, abs=0.2)
+    assert bss_cli.separate([(mic[: 4 * RATE], RATE) for mic in mics], sync=False).alignment is None
+
+
+@pytest.mark.parametrize(
+    ("tracks", "message"),
+    [
+        (np.ones((2, 9000)), "give the mixture's rate"),
+        ([], "give the mixture's rate"),
+        ([(np.ones(9000), 8000), (np.ones((9000, 2)), 8000)], "track 2 is shaped .* the wrong way round"),
+        ([(np.ones(9000), 8000), (None, 8000)], "track 2 must hold real numbers"),
+        ([(np.ones(9000), 8000), ([], 8000)], "track 2 has no samples"),
+    ],
+)
+def test_tracks_that_are_not_pairs_of_audio_and_rate_are_refused(tracks, message):
+    with pytest.raises(bss_cli.InputError, match=message):
+        bss_cli.separate(tracks)

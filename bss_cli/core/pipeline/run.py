@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from bss_cli.core.pipeline.align.inputs import Input, bring_together
+from bss_cli.core.pipeline.align.mishaps.mending import mended
+from bss_cli.core.pipeline.align.mishaps.own_clocks import as_recorded
 from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.diarise import diarise
+from bss_cli.core.pipeline.filling import fill_absences
 from bss_cli.core.pipeline.fit import fit_method
 from bss_cli.core.pipeline.refine import refine
 from bss_cli.core.pipeline.render import plan_outputs
@@ -34,10 +37,13 @@ def fit_separation(
 ) -> Separation:
     """The other stages up to rendering. `Separation.blocks` renders, and `Separation.summary` judges."""
     request = request.for_speakers(len(turns.names)) if turns else request
+    given, timeline = timeline, timeline if known else mended(timeline, request.options)
     survey = take_survey(timeline.recording, request.options, known, part_of(progress, 0, SURVEYED))
     survey, roles = assign_roles(survey, request)
+    timeline, survey = fill_absences(timeline, survey, roles)
     activity = diarise(survey.problem, turns.turns if turns else ()) if roles.method == "full-rank" else None
     fitted = fit_method(survey, roles, activity, request, part_of(progress, SURVEYED, FITTED))
     model = refine(fitted, survey, request.options)
     outputs = plan_outputs(model, fitted, survey, request.options)
+    outputs = as_recorded(outputs, timeline, given.recording, request.options)
     return Separation(survey, request, fitted, outputs, turns)

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, power
+from bss_cli.core.kernels.arrays import TINY, Array
 from bss_cli.core.kernels.hermitian import adjoint
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
 HUM = 20  # one bin in so many is left out at each extreme, since mains hum in two sources leans like a delay
 NEAR_MS = 0.75  # sound takes this long to pass a head, or an array of 25 cm
-CLEAR_PEAK = 6.0  # standard deviations, for the peak of a cross-correlation to count
 MAX_MICS = 8  # that `mic_spacing` compares
 
 
@@ -74,23 +73,6 @@ def shares_sound(recording: Recording) -> Array:
     agreement = (turns @ turns.conj().T).real / turns.shape[1]
     np.fill_diagonal(agreement, 0)
     return agreement.max(1) > max(5 / turns.shape[1] ** 0.5, 0.02)
-
-
-def gcc_peaks(spectra: Array, rate: float, *, signed: bool = False) -> tuple[Array, Array]:
-    """The lag in seconds and the height of the peak in the cross-correlation of each row of cross-spectra.
-
-    The rows end at half of `rate`. A peak that does not stand out has height zero, and a `signed` one may be a trough.
-    """
-    frame, rows = 2 * (spectra.shape[1] - 1), np.arange(len(spectra))
-    correlations = np.fft.irfft(spectra, 2 * frame) * frame
-    best = (np.abs(correlations) if signed else correlations).argmax(1)
-    before, peak, after = (correlations[rows, (best + k) % (2 * frame)].astype(float) for k in (-1, 0, 1))
-    # A cosine through the three samples has less bias than a parabola.
-    turn = np.arccos(np.clip((before + after) / (2 * peak + TINY), -0.99, 0.9999))
-    phase = np.arctan((after - before) / (2 * peak * np.sin(turn) + TINY))
-    lags = ((best + frame) % (2 * frame) - frame + phase / turn) / (2 * rate)
-    clear = np.abs(peak) > CLEAR_PEAK * np.sqrt(power(spectra).sum(1) / 2)
-    return lags, np.where(clear, peak / np.cos(phase), 0)
 
 
 def _phases(spectra: Array) -> Array:

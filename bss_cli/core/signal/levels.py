@@ -33,9 +33,9 @@ def is_steady(signals: Array, rate: int) -> Array:
     return holds_steady(np.var(signals[:, : signals.shape[1] // size * size].reshape(len(signals), -1, size), 2))
 
 
-def holds_steady(powers: Array) -> Array:
+def holds_steady(powers: Array, share: float = STEADY) -> Array:
     """Whether the powers along the last axis are nearly as high in their quiet moments as on average."""
-    return percentile(powers, 25) > STEADY * powers.mean(-1)
+    return percentile(powers, 25) > share * powers.mean(-1)
 
 
 def onsets(energy: Array) -> Array:

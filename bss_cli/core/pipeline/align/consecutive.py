@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_cli.core.pipeline.align.links import MAX_TRAVEL, weighted_quantile
-from bss_cli.core.pipeline.align.signatures import BLOCK, measure
+from bss_cli.core.pipeline.align.junction import MIN_LIKENESS, SAME_GAIN_DB, junction
+from bss_cli.core.pipeline.align.links import MAX_TRAVEL
 from bss_cli.core.pipeline.align.timeline import Timeline
-from bss_cli.core.pipeline.align.views import RATE, Mono, low_view
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.section import Section
 
 SEAMLESS = 2 * MAX_TRAVEL  # seconds between two files, which is the doubt in their offsets
-BLOCKS, WITNESSES = 30, 2  # that are compared on each side of a pause, and the other tracks that they are compared with
-SAME_MIC = 0.4  # how well the echoes match across the pause, against how well they do on one side of it
+WITNESSES = 2  # other tracks that two are compared with
 
 
 def consecutive(tracks: Sequence[Recording], timeline: Timeline) -> list[list[int]]:
@@ -31,8 +29,10 @@ def consecutive(tracks: Sequence[Recording], timeline: Timeline) -> list[list[in
         if not same_form or pause < -SEAMLESS or starts[after] < starts[before] + SEAMLESS:
             return 0
         witnesses = [k for k in range(len(tracks)) if starts[k] < ends[1] - SEAMLESS and ends[2] + SEAMLESS < stops[k]]
-        match = max((_echo_match(timeline, (k, before, after), ends) for k in witnesses[:WITNESSES]), default=0)
-        return match + 1 if pause < SEAMLESS else match - SAME_MIC  # Two recorders do not meet so closely by chance.
+        match = max((_likeness(timeline, (k, before, after), ends) for k in witnesses[:WITNESSES]), default=0)
+        return (
+            match + 1 if pause < SEAMLESS else match - MIN_LIKENESS
+        )  # Two recorders do not meet so closely by chance.
 
     chains: list[list[int]] = []
     for k in sorted(range(len(tracks)), key=starts.__getitem__):
@@ -44,14 +44,9 @@ def consecutive(tracks: Sequence[Recording], timeline: Timeline) -> list[list[in
     return sorted(chains, key=min)
 
 
-def _echo_match(timeline: Timeline, tracks: Sequence[int], ends: Sequence[float]) -> float:
-    """How well the room's echoes between a witness and one track come back with the next. A step away, they do not."""
+def _likeness(timeline: Timeline, tracks: Sequence[int], ends: Sequence[float]) -> float:
+    """How well the sound between a witness and one track comes back with the next."""
     whole, groups = timeline.recording, [timeline.groups[k] for k in tracks]
     witness, both = (Section(whole, 0, whole.samples, channels) for channels in (groups[0], groups[1] + groups[2]))
-    first, stop, start, last = (int(seconds * RATE) for seconds in ends)
-    sides = range(stop - BLOCK, first, -BLOCK), range(start, last - BLOCK, BLOCK)
-    blocks = sorted(block for side in sides for block in side[:BLOCKS])
-    evidence = measure(low_view(Mono(witness)), low_view(Mono(both)), [(block, [0]) for block in blocks])
-    across = (evidence.times[evidence.earlier] < ends[1]) & (evidence.times[evidence.later] > ends[1])
-    over, beside = (weighted_quantile(evidence.echo_similarity, 1.0 * links, 0.9) for links in (across, ~across))
-    return over / beside if beside else 0
+    found = junction(witness, both, (ends[0], ends[1]), (ends[2], ends[3]))
+    return found.likeness if abs(found.gain_db) + found.scatter_db < SAME_GAIN_DB else 0

@@ -1,20 +1,47 @@
 """The instant of a dropout, once the lag before and after it is known."""
 
+from itertools import pairwise
+from math import inf
+
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
 from bss_cli.core.pipeline.align.signatures import FRAME, STFT
-from bss_cli.core.pipeline.align.views import CROSSINGS, RATE, samples_of, spectra_of, whitened
+from bss_cli.core.pipeline.align.views import CROSSINGS, RATE, low_view, samples_of, spectra_of, whitened
 from bss_cli.core.signal.convolution import convolve
 from bss_cli.core.signal.recording import Recording
+from bss_cli.core.signal.warping import Piece, TimeMap
 
 CONTEXT = 2 * RATE  # on each side, from which the path between the tracks is learned
 MAX_SAMPLES = 60 * RATE  # that are looked through
 MIN_CONTRAST, SIDE = 1e4, 80  # the power beside inserted silence over that in it, and the samples that show it
+DOUBT = 0.7  # seconds to each side of a segment's last block, in which its dropout may lie
 WHITENING = 256  # its frame, which blurs the cut
 
 
-def locate(short: Recording, before: Recording, after: Recording, surplus: float, first: float, last: float) -> float:
+def located_pieces(reference: Recording, mono: Recording, smooth: TimeMap, segments: list[Piece]) -> tuple[Piece, ...]:
+    """The `segments` of a track, each extended to the dropouts at its ends. `reference` is a low view."""
+
+    def shifted(recording: Recording, seconds: float) -> Recording:
+        return low_view(recording, TimeMap.linear(round(seconds * RATE) / RATE))
+
+    def placed(segment: Piece) -> Recording:
+        return low_view(mono, TimeMap(smooth.times, smooth.positions + segment.shift))
+
+    pieces, start = [], -inf
+    for before, after in pairwise(segments):
+        lost = (before.shift - after.shift) / smooth.speed
+        first, last = max(before.stop - DOUBT, start), after.start + DOUBT
+        if lost > 0:
+            stop = _locate(placed(before), reference, shifted(reference, lost), lost, first, max(last - lost, first))
+        else:
+            stop = _locate(reference, placed(before), placed(after), -lost, first, max(last, first))
+        pieces.append(Piece(start, stop, before.shift))
+        start = stop + max(lost, 0)
+    return (*pieces, Piece(start, inf, segments[-1].shift))
+
+
+def _locate(short: Recording, before: Recording, after: Recording, surplus: float, first: float, last: float) -> float:
     """The time between `first` and `last` at which `short` stops matching `before`, and starts to match `after`.
 
     All are low views on one clock. `before` and `after` show the track that has `surplus` seconds more than `short`.

@@ -27,7 +27,7 @@ def bring_together(inputs: Sequence[Input], *, sync: bool = True, progress: Prog
     chains = _given_chains(inputs)
     tracks = [_joined([inputs[k].recording for k in chain]) for chain in chains]
     if len(tracks) == 1:
-        return replace(Timeline.of(tracks[0]), notes=list(_joining_notes(inputs, chains)))
+        return replace(Timeline.of(tracks[0]), notes=list(_joining_notes(inputs, chains)), movable=sync)
     from bss_cli.core.pipeline.align.assembly import align, as_aligned
     from bss_cli.core.pipeline.align.consecutive import consecutive
 
@@ -39,7 +39,7 @@ def bring_together(inputs: Sequence[Input], *, sync: bool = True, progress: Prog
         timeline = align(tracks)
     notes = [*_joining_notes(inputs, chains), *_notes(timeline, tracks, [inputs[chain[0]] for chain in chains])]
     alignments = _per_input(inputs, chains, timeline.alignments) if sync else ()
-    return replace(timeline, inputs=[chain[0] for chain in chains], alignments=alignments, notes=notes)
+    return replace(timeline, inputs=[chain[0] for chain in chains], alignments=alignments, notes=notes, movable=sync)
 
 
 def _joined(parts: Sequence[Recording]) -> Recording:

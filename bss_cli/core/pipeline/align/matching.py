@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from math import inf
 
 import numpy as np
 
 from bss_cli.core.pipeline.align.clock import fit_clock
-from bss_cli.core.pipeline.align.dropouts import locate
+from bss_cli.core.pipeline.align.dropouts import located_pieces
 from bss_cli.core.pipeline.align.in_step import is_travel, quick_check, slip_limit
 from bss_cli.core.pipeline.align.links import weighted_quantile
 from bss_cli.core.pipeline.align.onsets import Onsets
@@ -21,9 +19,7 @@ from bss_cli.core.signal.warping import Piece, TimeMap
 
 SAME_SHIFT = RATE // 50  # a block that is read this far from its lag loses little
 SEARCHED = 0.5  # of the progress bar
-MAX_SHIFT_ERROR = 2e-6  # a track that slips by less over its whole length is moved without resampling
 INVERTED_SHARE = 0.7  # of the blocks
-DOUBT = 0.7  # seconds to each side of a segment's last block, in which its dropout may lie
 
 
 class Views:
@@ -83,33 +79,11 @@ def _time_map(reference: Recording, mono: Recording, evidence: Evidence, drift: 
     clock = fit_clock(evidence)
     smooth = TimeMap(clock.knots, (clock.knots + clock.lags) * (1 + drift))
     lags = smooth.positions - smooth.times
-    unbroken = len(clock.segments) == 1
-    if unbroken and np.ptp(lags) < slip_limit(evidence, clock.scatter) and is_travel(evidence, clock.travel + lags[0]):
-        return None
-    if unbroken and np.ptp(lags) < max(MAX_SHIFT_ERROR, clock.scatter):
-        return TimeMap.linear(round(lags.mean() * mono.rate) / mono.rate)
+    if len(clock.segments) == 1 and np.ptp(lags) < slip_limit(evidence, clock.scatter):
+        offset = round(lags.mean() * mono.rate) / mono.rate
+        return None if is_travel(evidence, clock.travel + lags[0]) else TimeMap.linear(offset)
     segments = [segment._replace(shift=segment.shift * (1 + drift)) for segment in clock.segments]
-    pieces, first_lag = _pieces(reference, mono, smooth, segments), float(smooth.position(0, Piece()))
+    pieces, first_lag = located_pieces(reference, mono, smooth, segments), float(smooth.position(0, Piece()))
     if is_travel(evidence, clock.travel + first_lag):  # They were started together, so the delays are the sound's.
         return TimeMap(smooth.times, smooth.positions, pieces).delayed(first_lag / smooth.speed)
     return TimeMap(smooth.times, smooth.positions, pieces)
-
-
-def _pieces(reference: Recording, mono: Recording, smooth: TimeMap, segments: list[Piece]) -> tuple[Piece, ...]:
-    def shifted(recording: Recording, seconds: float) -> Recording:
-        return low_view(recording, TimeMap.linear(round(seconds * RATE) / RATE))
-
-    def placed(segment: Piece) -> Recording:
-        return low_view(mono, TimeMap(smooth.times, smooth.positions + segment.shift))
-
-    pieces, start = [], -inf
-    for before, after in pairwise(segments):
-        lost = (before.shift - after.shift) / smooth.speed
-        first, last = max(before.stop - DOUBT, start), after.start + DOUBT
-        if lost > 0:
-            stop = locate(placed(before), reference, shifted(reference, lost), lost, first, max(last - lost, first))
-        else:
-            stop = locate(reference, placed(before), placed(after), -lost, first, max(last, first))
-        pieces.append(Piece(start, stop, before.shift))
-        start = stop + max(lost, 0)
-    return (*pieces, Piece(start, inf, segments[-1].shift))

@@ -12,7 +12,6 @@ from bss_cli.core.pipeline.align.links import MAX_TRAVEL, TOLERANCE, bridged, mi
 from bss_cli.core.pipeline.align.signatures import Evidence
 
 MIN_STEP = 0.3e-3
-MAX_MOVEMENT = 1.5e-3  # a talker who moves can make such a step, so a smaller one needs an unchanged signature
 SAME_GAIN_DB, SAME_SIMILARITY = 6, 0.7  # within which one talker is heard at both ends of a link
 MIN_LINKS = 3  # that agree on a step
 
@@ -106,7 +105,8 @@ class _Votes:
         shift, settled = float(np.median(shifts[agreeing])), self.shifts[np.isfinite(self.shifts)]
         nearest = float(settled[np.abs(settled - shift).argmin()])
         unchanged = self._evidence.similarity[links[agreeing]].max() >= self._high
-        return nearest if abs(shift - nearest) < (MIN_STEP if unchanged else MAX_MOVEMENT) else shift
+        # Another talker, or one who has moved, can feign a step of up to the sound's travel.
+        return nearest if abs(shift - nearest) < (MIN_STEP if unchanged else MAX_TRAVEL) else shift
 
     def _plain_step(self, settled: range, run: range, lags: Array) -> float:
         """The change of lag, if it is more than another talker could make."""

@@ -16,7 +16,7 @@ from bss_cli.core.kernels.arrays import TINY, Array, percentile, power
 from bss_cli.core.pipeline.align.views import RATE, band, phases, samples_of, spectra_of
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import in_order
-from bss_cli.core.signal.delays import gcc_peaks
+from bss_cli.core.signal.gcc import gcc_peaks
 from bss_cli.core.signal.levels import holds_steady
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
@@ -35,6 +35,8 @@ class Block(NamedTuple):
     time: float  # of its middle in the reference, in seconds
     shift: float  # the lag at which the track was read
     signature: Array  # (bins,), of unit length
+    lag: float  # of the strongest path, beyond `shift`
+    peak: float
     coherence: float
     levels: tuple[float, float]  # of the reference and the track, in dB
     gain: float  # of what they share, from the reference to the track, in dB
@@ -54,15 +56,11 @@ class Evidence:
     later: Array
     changes: Array  # (links,) of the lag, from the earlier block to the later
     similarity: Array  # (links,) up to 1
+    echo_similarity: Array  # (links,) less what the direct paths give, which match between any two talkers
 
     @property
     def spans(self) -> Array:
         return self.times[self.later] - self.times[self.earlier]
-
-    @cached_property
-    def echo_similarity(self) -> Array:
-        """Of each link: the similarity beyond what the direct paths give, which match between any two talkers."""
-        return np.maximum(self.similarity - np.abs(self.peaks[self.earlier] * self.peaks[self.later]), 0)
 
     @cached_property
     def weights(self) -> Array:
@@ -79,7 +77,7 @@ def measure(
     def best(item: tuple[int, Sequence[int]]) -> Block:
         return max(_blocks(reference, track, *item), key=lambda block: block.coherence)
 
-    rows, links, levels = list[tuple[float, ...]](), [np.zeros((4, 0))], list[tuple[float, ...]]()
+    rows, links, levels = list[tuple[float, ...]](), [np.zeros((5, 0))], list[tuple[float, ...]]()
     memory, sparsity = dict[int, Block](), min(1 + len(plan) // DENSE_BLOCKS, MAX_SPARSITY)
     for done, block in enumerate(in_order(best, plan), 1):
         levels.append((*block.levels, block.coherence))
@@ -90,16 +88,13 @@ def measure(
                 links.append(_links(len(rows), block, {index: memory[index] for index in compared}))
             memory[len(rows)] = block
             _forget_one(memory)
-            (lag,), (peak,) = gcc_peaks(block.signature[None], RATE, signed=True)
-            if not peak:  # In a reverberant room no path may stand out, but the mean group delay is there.
-                lag = -np.angle(np.vdot(block.signature[:-1], block.signature[1:])) * FRAME / (2 * np.pi * RATE)
-            rows.append((block.time, block.shift + lag, peak, block.gain))
+            rows.append((block.time, block.shift + block.lag, block.peak, block.gain))
         progress(done / len(plan))
     times, lags, peaks, gains = np.reshape(rows, (-1, 4)).T
-    earlier, later, changes, similarity = np.hstack(links)
+    earlier, later, *of_links = np.hstack(links)
     earlier, later = earlier.astype(int), later.astype(int)
     balance, unshared = _compared(np.array(levels)) if plan else (0.0, np.zeros(2))
-    return Evidence(times, lags, peaks, gains, balance, unshared, earlier, later, changes, similarity)
+    return Evidence(times, lags, peaks, gains, balance, unshared, earlier, later, *of_links)
 
 
 def _compared(blocks: Array) -> tuple[float, Array]:
@@ -127,7 +122,10 @@ def _blocks(reference: Recording, track: Recording, start: int, shifts: Iterable
         clearest = heard[:, (cross @ signature.conj()).real.argmax()]  # the frame with the least of other sounds
         gain = 10 * float((np.log10(clearest[1]) - np.log10(clearest[0])) @ power(signature))
         coherence = float(power(mean[kept]).mean())
-        yield Block((start + BLOCK / 2) / RATE, shift / RATE, signature, coherence, (levels[0], levels[1]), gain)
+        (lag,), (peak,) = gcc_peaks(signature[None], RATE, signed=True)
+        if not peak:  # In a reverberant room no path may stand out, but the mean group delay is there.
+            lag = -np.angle(np.vdot(signature[:-1], signature[1:])) * FRAME / (2 * np.pi * RATE)
+        yield Block((start + BLOCK / 2) / RATE, shift / RATE, signature, lag, peak, coherence, tuple(levels), gain)
 
 
 def _is_hum(heard: Array) -> Array:
@@ -137,10 +135,14 @@ def _is_hum(heard: Array) -> Array:
 
 
 def _links(index: int, block: Block, memory: dict[int, Block]) -> Array:
-    """`(4, links)`: the earlier and the later index, the change of lag, and the similarity."""
-    changes, peaks = gcc_peaks(block.signature * np.conj([other.signature for other in memory.values()]), RATE)
+    """`(5, links)`: the earlier and the later index, the change of lag, and the two similarities."""
+    others = np.array([other.signature for other in memory.values()])
+    changes, peaks = gcc_peaks(block.signature * others.conj(), RATE)
+    sizes, others = np.abs(block.signature), np.abs(others)
+    direct = np.abs([block.peak * other.peak for other in memory.values()]) / (sizes.sum() * others.sum(1))
+    echoes = np.maximum(peaks - direct * (others @ sizes), 0)
     changes += [block.shift - other.shift for other in memory.values()]
-    return np.array([list(memory), np.full(len(memory), index), changes, peaks])[:, peaks > 0]
+    return np.array([list(memory), np.full(len(memory), index), changes, peaks, echoes])[:, peaks > 0]
 
 
 def _forget_one(memory: dict[int, Block]) -> None:

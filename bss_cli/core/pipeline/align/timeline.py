@@ -1,7 +1,7 @@
 """The value of the first stage: one recording, the tracks that it was made from, and where each was absent."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Self
 
@@ -9,6 +9,7 @@ from bss_cli.core.pipeline.align.alignment import Alignment
 from bss_cli.core.signal.absence import Absence
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.section import section
+from bss_cli.core.signal.warping import TimeMap
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Timeline:
     lead_seconds: float = 0.0  # how long before the first input's start the recording begins
     absences: Sequence[Absence] = ()  # on the recording's clock, which is also that of the stems
     notes: Sequence[str] = ()
+    movable: bool = True  # False if the user wants every channel to stay where it is in time
+    repairs: Sequence[str] = ()  # a note on each step that was undone
+    slips: Mapping[int, TimeMap] = field(default_factory=dict)  # where the instants lay in channels that were moved
 
     @classmethod
     def of(cls, recording: Recording) -> Self:

@@ -60,7 +60,8 @@ def _on_clipping(survey: Survey) -> Iterator[str]:
 
 
 def _on_muting(survey: Survey, fitted: Fitted) -> Iterator[str]:
-    if fitted.method.mixing == "room" and survey.problem.passages.excerpt(64).muted > MAX_MUTED:
+    problem = survey.problem
+    if fitted.method.mixing == "room" and not problem.absent and problem.passages.excerpt(64).muted > MAX_MUTED:
         yield (
             "a channel is silent for part of the time, and the stems are poor there; "
             "leave it out with `channels`, or keep to where all sound with `start` and `duration`"

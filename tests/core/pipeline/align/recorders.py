@@ -56,3 +56,29 @@ def as_tracks(mics):
 
 def whole(recording):
     return recording.read(0, recording.samples)
+
+
+@cache
+def talk_with_pauses(talkers, seconds):
+    """Nobody speaks in the last 0.6 s of every four."""
+    return talk(talkers, seconds) * (np.arange(seconds * RATE) / RATE % 4 < 3.4)
+
+
+@cache
+def room_filters(talkers, mics):
+    delays = np.outer(np.arange(mics) / (mics - 1), np.linspace(-7, 7, talkers))
+    return echoes(1, delays, reverb=0.5)
+
+
+@cache
+def room(talkers=2, mics=2, seconds=40):
+    """A small array, and each talker as its first mic hears them. The arrays are shared, so copy before changing."""
+    dry = talk_with_pauses(talkers, seconds)
+    images = fftconvolve(dry[None], room_filters(talkers, mics), axes=-1)[..., : dry.shape[1]]
+    return images.sum(1) + 0.01 * images.sum(1).std() * np.random.default_rng(2).standard_normal(
+        images[:, 0].shape
+    ), images[0]
+
+
+def during(start, stop=None):
+    return slice(round(start * RATE), stop and round(stop * RATE))
