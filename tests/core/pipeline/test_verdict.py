@@ -70,4 +70,6 @@ def test_a_mic_that_is_muted_in_a_room():
     scene = room(seconds=8)
     mixture = scene.mixture
     mixture[1, : 3 * RATE] = 0
-    assert "silent for part of the time" in warned(scene.separate(None, mixture))
+    result = scene.separate(None, mixture)
+    assert "channel 2 is silent from 0:00 to 0:03, so the other mics stand in for it" in result.notes
+    assert "silent for part of the time" not in warned(result)

@@ -26,7 +26,7 @@ ALIKE_DB = 7  # the range of the balance between two mics that hear everyone fro
 class Envelopes:
     """Arrays are `(channels, frames)`. They take 0.2 MB per channel and hour."""
 
-    powers: Array  # zero in digital silence
+    powers: Array  # up to 1; zero in digital silence, and all NaN if a sample is not finite
     seconds: float  # of a frame
 
     @classmethod
@@ -35,14 +35,15 @@ class Envelopes:
         size = max(recording.rate // step // FRAME_RATE, 2)
 
         def measured(span: tuple[int, int]) -> Array:
-            audio = recording.read(span[0] * size * step, span[1] * size * step)[:, ::step].astype(np.float32)
-            with np.errstate(invalid="ignore", over="ignore"):  # The survey names a sample that is not finite.
-                changes = np.diff(audio.reshape(len(audio), -1, size))  # without rumble or a DC offset
-                return np.nan_to_num(np.einsum("cft,cft->cf", changes, changes) / size, posinf=0)
+            audio = recording.read(span[0] * size * step, span[1] * size * step)
+            if not np.isfinite(audio).all():
+                return np.full((len(audio), span[1] - span[0]), np.nan)
+            changes = np.diff(audio[:, ::step].reshape(len(audio), -1, size))  # without rumble or a DC offset
+            return np.einsum("cft,cft->cf", changes, changes)
 
         batches = spans(recording.samples // (size * step), max(recording.piece // (size * step), 1))
         powers = np.hstack(each(measured, batches))
-        powers /= powers.max() + np.finfo(np.float32).tiny
+        powers = (powers / (powers.max() + np.finfo(float).tiny)).astype(np.float32)
         return cls(powers * (powers > MUTED**2), size * step / recording.rate)
 
     @cached_property

@@ -31,6 +31,8 @@ def mended(timeline: Timeline, options: SeparateOptions) -> Timeline:
         return timeline
     recording = Section(whole, 0, whole.samples, chosen) if len(chosen) < whole.channels else whole
     envelopes = Envelopes.of(recording)
+    if np.isnan(envelopes.powers).any():  # The survey names that sample.
+        return timeline
     unrecorded = [replace(each, channel=chosen.index(each.channel)) for each in timeline.absent(chosen)]
     recorded = _outside(unrecorded, envelopes)
 
