@@ -45,7 +45,9 @@ def fill_absences(timeline: Timeline, survey: Survey, roles: Roles) -> tuple[Tim
 
 
 def _is_start_or_stop(absence: Absence, timeline: Timeline) -> bool:
-    return absence.cause == "not recording" and not 0 < absence.start < timeline.recording.seconds - LAST_WORDS
+    """Whether a close mic has not yet been switched on, or is switched off at the end."""
+    is_last = absence.cause == "not recording" and absence.start > timeline.recording.seconds - LAST_WORDS
+    return is_last or (absence.start == 0 and absence.cause != "noise")
 
 
 def _notes(absences: Sequence[Absence], mics: Sequence[int]) -> Iterator[str]:
