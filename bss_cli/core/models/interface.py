@@ -43,7 +43,7 @@ class Problem:
     seed: int = 0
     activity: Activity | None = None  # who sounds when, for the method for rooms
     tracks: Sequence[Track] = ()  # for `bleed`, which otherwise takes each channel for a close mic
-    absent: Sequence[tuple[int, int]] = ()  # ranges of samples in which a mic is only filled in; fit nothing on them
+    absent: Sequence[tuple[int, int]] = ()  # ranges of samples in which a mic is filled in from the others
     filters: Array | None = None  # (mics, sources, taps), from sources of about unit power to `recording`
     true_sources: Recording | None = None  # one channel per source, on the scale of `filters`; for `oracle` alone
     training: Sequence[Recording] = ()  # the user's clean speech

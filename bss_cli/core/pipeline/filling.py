@@ -17,18 +17,21 @@ STATES = {"not recording": "is not recording", "silent": "is silent", "noise": "
 
 
 def fill_absences(timeline: Timeline, survey: Survey, roles: Roles) -> tuple[Timeline, Survey]:
-    """The timeline keeps only the failures of mics: a feed, or a side of a panned mix, may well fall silent."""
+    """A feed, or a side of a panned mix, may well fall silent, so the timeline no longer counts that."""
     problem, usable, mixing = survey.problem, survey.channels.usable, METHODS[roles.method].mixing
     own = {usable[k]: track.role for track in problem.tracks for k in track.channels}
     mics = [k for k in usable if own.get(k) != "feed"] if mixing in ("room", "close mics") else []
-    timeline = replace(
-        timeline, absences=[each for each in timeline.absences if each.channel in mics or each.cause == "not recording"]
-    )
+    timeline = replace(timeline, absences=[a for a in timeline.absences if a.channel in mics or a.cause != "silent"])
     wanted = absences = timeline.absent(mics)
     if mixing == "close mics":
         wanted = [
             each for each in absences if own.get(each.channel) != "room" and not _is_start_or_stop(each, timeline)
         ]
+    muted = [each for each in timeline.absences if each.cause == "noise" and each not in wanted]
+    notes = [*_notes(muted, "it is muted there"), *_notes(wanted, "the other mics stand in for it")]
+    if any(len({b.channel for b in absences if b.start <= a.start < b.stop}) == len(mics) - 1 for a in wanted):
+        notes.append("where only one mic is left, people are told apart by their voices alone, and overlaps stay mixed")
+    timeline = replace(timeline, repairs=[*timeline.repairs, *notes])
     if not wanted:
         return timeline, survey
     from bss_cli.core.models.imputation.patches import filled
@@ -41,7 +44,7 @@ def fill_absences(timeline: Timeline, survey: Survey, roles: Roles) -> tuple[Tim
         }
 
     problem = filled(problem, by_mic(absences), by_mic(wanted), own_only=mixing == "close mics")
-    return replace(timeline, repairs=[*timeline.repairs, *_notes(wanted, mics)]), replace(survey, problem=problem)
+    return timeline, replace(survey, problem=problem)
 
 
 def _is_start_or_stop(absence: Absence, timeline: Timeline) -> bool:
@@ -50,13 +53,9 @@ def _is_start_or_stop(absence: Absence, timeline: Timeline) -> bool:
     return is_last or (absence.start == 0 and absence.cause != "noise")
 
 
-def _notes(absences: Sequence[Absence], mics: Sequence[int]) -> Iterator[str]:
+def _notes(absences: Sequence[Absence], remedy: str) -> Iterator[str]:
     for channel in sorted({each.channel for each in absences}):
         own = [each for each in absences if each.channel == channel]
         told = [f"{STATES[each.cause]} from {clock(round(each.start))} to {clock(round(each.stop))}" for each in own]
         told[MAX_TOLD:] = [f"is absent {len(own)} times in all"] * (len(own) > MAX_TOLD)
-        yield f"channel {channel + 1} {' and '.join(told)}, so the other mics stand in for it"
-    for each in absences:
-        if len({other.channel for other in absences if other.start <= each.start < other.stop}) == len(mics) - 1:
-            yield "where only one mic is left, people are told apart by their voices alone, and overlaps stay mixed"
-            break
+        yield f"channel {channel + 1} {' and '.join(told)}, so {remedy}"

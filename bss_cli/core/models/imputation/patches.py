@@ -9,7 +9,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array, spans, spread
 from bss_cli.core.models.imputation.imputer import Imputer
 from bss_cli.core.models.interface import Problem
-from bss_cli.core.signal.excerpt import PASSAGE, Excerpt, Span
+from bss_cli.core.signal.excerpt import MIN_COMPLETE, PASSAGE, Excerpt, Passages, Span
 from bss_cli.core.signal.recording import Derived, Recording
 from bss_cli.core.signal.section import Section
 from bss_cli.core.signal.spooled import Spooled
@@ -22,7 +22,7 @@ Gaps = Mapping[int, Sequence[Span]]  # by channel
 
 
 def filled(problem: Problem, gaps: Gaps, wanted: Gaps, *, own_only: bool = False) -> Problem:
-    """Every mic has its `gaps`, of which the `wanted` are filled. The problem's passages still leave them out.
+    """Every mic has its `gaps`, of which the `wanted` are filled. Its passages leave them out while enough remains.
 
     With `own_only` they are close mics, and each gets only its own talker.
     """
@@ -31,10 +31,13 @@ def filled(problem: Problem, gaps: Gaps, wanted: Gaps, *, own_only: bool = False
         if ranges:
             together.setdefault(tuple(ranges), []).append(channel)
     patches = [_Patch(problem, channels, ranges, gaps, own_only) for ranges, channels in together.items()]
+    centred = _Patched(problem.centred, patches, np.zeros_like(problem.offset))
+    too_few = problem.passages.excerpt(LEARNT).muted > 1 - MIN_COMPLETE  # A filled mic misleads less than a silent one.
     return replace(
         problem,
         recording=_Patched(problem.recording, patches, problem.offset),
-        centred=_Patched(problem.centred, patches, np.zeros_like(problem.offset)),
+        centred=centred,
+        passages=Passages(centred) if too_few and not own_only else problem.passages,
         absent=sorted(span for ranges in together for span in ranges),
     )
 
@@ -52,6 +55,7 @@ class _Patch:
         self._starts = [0, *accumulate(stop - start for start, stop in self.ranges)]
         like = Excerpt(Section(recording, 0, recording.samples, channels), self.ranges)
         self._audio = Spooled((block for span in self.ranges for block in self._blocks(*span)), like)
+        self._imputers.clear()
 
     def lay_over(self, audio: Array, start: int, offset: Array) -> None:
         """Into a block of all the channels, which begins at sample `start`."""

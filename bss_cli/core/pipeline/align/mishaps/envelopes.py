@@ -14,6 +14,7 @@ from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.smoothing import dilated, moving_mean
 
 FRAME_RATE, RATE = 16, 8000
+MAX_FRAMES = 1 << 17  # past about two hours the frames grow longer, so that memory does not
 STEADY_FRAMES, CLICKS = 17, 4  # over which a level must hold, and the loudest of them that do not count
 STEADY = 0.88  # hiss and hum pass this, and dense talk in a hard room does not
 LOUD_DB = 15  # under a channel's top level
@@ -24,7 +25,7 @@ ALIKE_DB = 7  # the range of the balance between two mics that hear everyone fro
 
 @dataclass(frozen=True)
 class Envelopes:
-    """Arrays are `(channels, frames)`. They take 0.2 MB per channel and hour."""
+    """Arrays are `(channels, frames)`."""
 
     powers: Array  # up to 1; zero in digital silence, and all NaN if a sample is not finite
     seconds: float  # of a frame
@@ -32,7 +33,7 @@ class Envelopes:
     @classmethod
     def of(cls, recording: Recording) -> Self:
         step = max(recording.rate // RATE, 1)
-        size = max(recording.rate // step // FRAME_RATE, 2)
+        size = max(recording.rate // step // FRAME_RATE, recording.samples // step // MAX_FRAMES, 2)
 
         def measured(span: tuple[int, int]) -> Array:
             audio = recording.read(span[0] * size * step, span[1] * size * step)

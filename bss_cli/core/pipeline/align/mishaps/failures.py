@@ -62,9 +62,9 @@ def _failed(mic: "_Mic", recorded: Array, stray: Array) -> Array:
     usual, doubt = mic.agreement(working)
     if usual.max() < max(CLEAR * doubt, MIN_AGREEMENT):  # It never hears what the others do.
         return none
-    failed = dilated(mic.silent[None] & (off | in_a_room), 1)[0] & recorded
+    failed = dilated((mic.zero & off | mic.silent & in_a_room)[None], 1)[0] & recorded
     for start, stop in runs(off).tolist():
-        if mic.silent[start:stop].sum() < (stop - start) / 2 - EDGE:
+        if mic.zero[start:stop].sum() < (stop - start) / 2 - EDGE:
             inner, margin = none.copy(), min(FRAME_RATE, (stop - start) // 4)
             inner[start + margin : stop - margin] = True
             left, doubt = mic.agreement(inner)
@@ -94,7 +94,8 @@ class _Mic:
         self.others = envelopes.partners(channel)
         self._levels, self.steady = envelopes.levels[channel], envelopes.steady[channel]
         self._sounding = envelopes.powers.any(0)
-        self.silent = (envelopes.powers[channel] == 0) & self._sounding
+        self.zero = envelopes.powers[channel] == 0
+        self.silent = self.zero & self._sounding  # by itself, and not in a cut through all the channels
 
     def deaf(self, recorded: Array) -> Array:
         """The runs of silence or steady noise in which it misses a sound that it should hear, or drowns it."""

@@ -10,7 +10,7 @@ from bss_cli.core.kernels.arrays import TINY, Array, power, spread
 from bss_cli.core.pipeline.align.dropouts import located_pieces
 from bss_cli.core.pipeline.align.junction import SAME_GAIN_DB, junction
 from bss_cli.core.pipeline.align.links import MAX_TRAVEL, TOLERANCE, midway
-from bss_cli.core.pipeline.align.mishaps.envelopes import ALIKE_DB, FRAME_RATE, Envelopes
+from bss_cli.core.pipeline.align.mishaps.envelopes import ALIKE_DB, Envelopes
 from bss_cli.core.pipeline.align.views import HIGH_HZ, LOW_HZ, Mono, low_view
 from bss_cli.core.signal.gcc import gcc_peaks
 from bss_cli.core.signal.recording import Recording
@@ -50,10 +50,10 @@ def slips(recording: Recording, envelopes: Envelopes, present: Array, channels: 
 
 def _lags(recording: Recording, loud: Array, seconds: float) -> tuple[Array, ...]:
     """The times of some loud frames, and as `(others, frames)` the strongest path's lag and height, and the balance."""
-    stft, size = Stft.lasting(FRAME_MS, recording.rate, overlap=1), FRAME_MS * FRAME_RATE // 1000
+    stft, size = Stft.lasting(FRAME_MS, recording.rate, overlap=1), max(round(FRAME_MS / 1000 / seconds), 1)
     count = int(np.clip(3 * recording.seconds**0.5, MIN_FRAMES, MAX_FRAMES))
     starts = (np.arange(recording.samples // stft.hop) * stft.hop / recording.rate / seconds).astype(int)
-    loudness = np.convolve(loud, np.ones(size))[size - 1 :][starts]
+    loudness = np.convolve(loud, np.ones(size))[size - 1 :].take(starts, mode="clip")
     frames = [
         int(some[loudness[some].argmax()]) for some in np.array_split(np.arange(len(starts)), min(count, len(starts)))
     ]
