@@ -110,6 +110,12 @@ def test_a_feed_that_pauses_and_has_a_late_echo_is_no_mishap(latency, hiss):
     assert_untouched(np.array([near, dry[1] + hiss * rng.standard_normal(len(near))]))
 
 
+def test_a_stereo_jingle_that_ends_is_no_failure():
+    jingle = room(3, 2)[0][:, ::-1] * (np.arange(SECONDS * RATE) < 10 * RATE)
+    jingle[0, during(3, 5)] = 0
+    assert times(mend(np.vstack([close_mics(), jingle]))) == [about(2, 3, 5)]
+
+
 def test_a_held_note_is_no_failure():
     dry = talk_with_pauses(2, SECONDS).copy()
     dry[1, during(20, 30)] = dry.std() * (np.arange(10 * RATE) % 73 / 36 - 1)

@@ -45,7 +45,7 @@ def failures(recording: Recording, envelopes: Envelopes, recorded: Array) -> Ite
 def _failed(mic: "_Mic", recorded: Array, stray: Array) -> Array:
     """Flags are by frame."""
     deaf, none = mic.deaf(recorded), np.zeros_like(recorded)
-    explained, stray = dilated((deaf | mic.silent | ~recorded)[None], 2 * FOLLOWED)[0], stray & recorded
+    explained, stray = dilated((deaf | mic.zero | ~recorded)[None], 2 * FOLLOWED)[0], stray & recorded
     for start, stop in runs(stray):
         stray[start:stop] = not explained[start:stop].all()
     working = recorded & ~deaf & ~stray
@@ -93,9 +93,9 @@ class _Mic:
         self._recording, self._envelopes, self._channel = recording, envelopes, channel
         self.others = envelopes.partners(channel)
         self._levels, self.steady = envelopes.levels[channel], envelopes.steady[channel]
-        self._sounding = envelopes.powers.any(0)
+        self._sounding = envelopes.powers[[channel, *self.others]].any(0)
         self.zero = envelopes.powers[channel] == 0
-        self.silent = self.zero & self._sounding  # by itself, and not in a cut through all the channels
+        self.silent = self.zero & self._sounding  # by itself, and not together with all that hear the same
 
     def deaf(self, recorded: Array) -> Array:
         """The runs of silence or steady noise in which it misses a sound that it should hear, or drowns it."""
