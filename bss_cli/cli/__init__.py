@@ -16,6 +16,7 @@ INTERRUPTED = 130
 # Each command's module and summary, so that `bss --help` need load none of them.
 COMMANDS = {
     "separate": ("separate", "Pull a recording apart into one stem per source."),
+    "transcribe": ("transcribe", "Write down who said what, from the stems."),
     "mix": ("mix", "Make test mixtures and their references."),
     "separate-sos": ("separate", "Separate up to as many sources as channels."),
     "separate-underdetermined": ("separate", "Separate any number, blind or with known filters."),
@@ -84,6 +85,7 @@ def bss() -> None:
     Examples:
       bss separate meeting.wav
       bss separate --tracks host.wav guest.wav
+      bss transcribe separated/meeting
       bss evaluate references/ separated/
     """
 

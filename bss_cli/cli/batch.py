@@ -40,7 +40,7 @@ def run_batch(files: FileOptions, request: Request) -> int:
         terminal.note(str(passed_over))
     if isinstance(outcome, BssError) and not several:
         return outcome.exit_code
-    return KeptError.exit_code if batch.tally.kept else 1 if batch.tally.failed else 0
+    return batch.tally.exit_code
 
 
 def _check_pages(files: FileOptions, several: bool) -> None:
@@ -84,13 +84,7 @@ class _Batch:
             self._terminal.result(_means(self._scores))
         if self._files.html:
             self._terminal.result(str(self._files.output / INDEX))
-        summary = f"{self.tally}; {passed_over}" if passed_over else str(self.tally)
-        if undone := [*self.tally.failed, *self.tally.kept]:
-            self._terminal.error("\n  ".join([f"{summary}:", *undone]))
-        elif self.tally.warned:
-            self._terminal.warning("\n  ".join([f"{summary}:", *self.tally.warned]))
-        else:
-            self._terminal.note(summary)
+        self.tally.sum_up(str(passed_over) if passed_over else "")
 
 
 def _cause(job: Job, error: BssError) -> str:

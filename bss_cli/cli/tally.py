@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bss_cli.cli.terminal import Terminal
+from bss_cli.errors import KeptError
 
 
 @dataclass
@@ -31,6 +32,19 @@ class Tally:
             self.warned.append(label)
         for warning in warnings:
             self.terminal.warning(f"{label}: {warning}")
+
+    def sum_up(self, remark: str = "") -> None:
+        summary = f"{self}; {remark}" if remark else str(self)
+        if undone := [*self.failed, *self.kept]:
+            self.terminal.error("\n  ".join([f"{summary}:", *undone]))
+        elif self.warned:
+            self.terminal.warning("\n  ".join([f"{summary}:", *self.warned]))
+        else:
+            self.terminal.note(summary)
+
+    @property
+    def exit_code(self) -> int:
+        return KeptError.exit_code if self.kept else 1 if self.failed else 0
 
     def __str__(self) -> str:
         counts = f"{self.done} done, {self.skipped} skipped, {len(self.failed)} failed"

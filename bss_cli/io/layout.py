@@ -24,7 +24,8 @@ NOISE = "noise"  # the stem of a room's background, without its extension
 RTTM, LABELS = "turns.rttm", "turns.txt"
 GIVEN_TURNS = "given-turns"  # a copy of the turns that the user gave, without its extension
 PAGE = "report.html"
-HEARD = ".input.wav"  # the recording as it was separated, for the page, where it was cut or aligned first
+PAGE_AUDIO = re.compile(r"page-(mixture|channel-\d+)\.mp3")  # copies of a long recording, for the page to play
+TRANSCRIPTS = TRANSCRIPT, SUBTITLES, SEGLST = "transcript.txt", "transcript.srt", "transcript.json"
 MARK = ".bss-results"  # lists the files that separations wrote in its folder, with their digests
 
 
@@ -55,6 +56,7 @@ def may_be_source(path: Path) -> bool:
 
 def _audio_among(names: Sequence[str], passed_over: PassedOver | None = None) -> list[str]:
     """In natural order. A video or a phone's file gives way to an audio file of its name, which was made from it."""
+    names = [name for name in names if not PAGE_AUDIO.fullmatch(name)]
     parts = {name: os.path.splitext(name) for name in names if not name.startswith(".")}  # noqa: PTH122, for speed
     converted = {stem for stem, extension in parts.values() if extension.lower() in AUDIO_EXTENSIONS}
     found = []

@@ -7,14 +7,15 @@ complete.
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from bss_cli.errors import BssError, InputError, KeptError, UsageError
 from bss_cli.io.edits import as_written, changed_among, entry, read_mark, write_mark
-from bss_cli.io.layout import LABELS, MARK, REPORT, RTTM, source_files
+from bss_cli.io.layout import LABELS, MARK, REPORT, RTTM, TRANSCRIPTS, source_files
 from bss_cli.io.locks import LOCK, locked
 from bss_cli.io.staging import move_in, stage_in
 
@@ -73,9 +74,9 @@ def refuse_foreign(folder: Path, names: Collection[str]) -> None:
         raise UsageError(f"{folder / min(names)} was not written by a separation, so it stays; choose another --output")
 
 
-def changed_files(folder: Path) -> list[str]:
+def changed_files(folder: Path, among: Collection[str] | None = None) -> list[str]:
     """The names of the files that earlier runs wrote, and that have been changed since."""
-    names = own_files(folder)
+    names = {name for name in own_files(folder) if among is None or name in among}
     return changed_among(folder, names, as_written(folder, names, read_report(folder)))
 
 
@@ -85,6 +86,22 @@ def refuse_changed(folder: Path, names: Collection[str]) -> None:
             f"{folder} stays as it is, since redoing it would lose the changes to {', '.join(names)}; "
             "choose another --output, or replace it with --overwrite"
         )
+
+
+def transcript_files(folder: Path) -> list[str]:
+    """The files of a transcript that a run wrote. The report knows them even in a copy that has lost its mark."""
+    recorded, own = (read_report(folder) or {}).get("transcript"), own_files(folder)
+    return [name for name in TRANSCRIPTS if name in own or (recorded and os.path.lexists(folder / name))]
+
+
+def earlier_names(folder: Path, names: Collection[str]) -> dict[str, str]:
+    """Free names, with one number, under which to keep those files of a transcript that are among `names`."""
+
+    def numbered(number: int) -> dict[str, str]:
+        return {name: name.replace(".", f"-earlier-{number}.") for name in TRANSCRIPTS}
+
+    free = next(new for new in map(numbered, count(1)) if not any(os.path.lexists(folder / n) for n in new.values()))
+    return {old: new for old, new in free.items() if old in names and os.path.lexists(folder / old)}
 
 
 @contextmanager
@@ -97,25 +114,30 @@ def claimed(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
 
 
 @contextmanager
-def staged(folder: Path, kept: Collection[str] = (), overwrite: bool = False) -> Iterator[Path]:
+def staged(
+    folder: Path, kept: Collection[str] = (), overwrite: bool = False, aside: Mapping[str, str] | None = None
+) -> Iterator[Path]:
     """A hidden folder in a claimed one. Once the block ends well, its files replace all earlier results but `kept`.
 
-    Only with `overwrite` do they replace files that the user has changed, even while the block ran.
+    Only with `overwrite` do they replace files that the user has changed, even while the block ran. The files in
+    `aside` get the new names that it gives them, and are the user's from then on.
     """
-    earlier = own_files(folder)
+    earlier, aside = own_files(folder), aside or {}
     try:
         with _writing_in(folder), stage_in(folder) as stage:
             old = as_written(folder, earlier, read_report(folder))
             write_mark(folder, old)
             yield stage
             names = sorted((path.name for path in stage.iterdir()), key=lambda name: name == REPORT)
-            refuse_foreign(folder, [name for name in names if name not in earlier and os.path.lexists(folder / name)])
+            refuse_foreign(folder, [name for name in {*names} - {*earlier, *aside} if os.path.lexists(folder / name)])
             outdated = sorted(earlier.difference(kept), key=lambda name: name != REPORT)
             if not overwrite:
                 refuse_changed(folder, changed_among(folder, {*outdated, *names}, old))
             new = {entry(stage / name) for name in names}
             write_mark(folder, old | new)
-            move_in({folder / name: stage / name for name in names}, [folder / name for name in outdated])
+            moves = {folder / to: folder / name for name, to in aside.items() if os.path.lexists(folder / name)}
+            moves |= {folder / name: stage / name for name in names}
+            move_in(moves, [folder / name for name in outdated if name not in aside])
             write_mark(folder, new | {(name, stated) for name, stated in old if name in kept and name not in names})
     finally:
         with suppress(OSError, BssError):

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from bss_cli.core.signal.turns import Turn
+from bss_cli.errors import InputError
+from bss_cli.options.declare import seconds
 
 MISSING = ("NA", "NaN", "NULL", "None", "nan", "null", "-NaN", "-nan", "#NA")  # no value, to readers built on pandas
 
@@ -22,6 +25,21 @@ def audacity_text(turns: Iterable[Turn], names: Sequence[str]) -> str:
     """A line per turn, with tabs between its start, its end and its label."""
     labels = [re.sub(r"[\t\n\r]", " ", name) for name in names]  # a tab or a line break would end the label
     return "".join(f"{turn.start:.6f}\t{turn.stop:.6f}\t{labels[turn.source]}\n" for turn in _by_start(turns))
+
+
+def read_turns(path: Path, names: Sequence[str]) -> list[Turn]:
+    """The turns in a result's own RTTM."""
+    sources, turns = {speaker: k for k, speaker in enumerate(rttm_speakers(names))}, []
+    try:
+        for line in path.read_text("utf-8-sig", "replace").splitlines():
+            match line.split():
+                case ["SPEAKER", _, _, start, duration, _, _, speaker, *_]:
+                    if speaker not in sources:
+                        raise ValueError(f"no stem is called {speaker}")
+                    turns.append(Turn(sources[speaker], seconds(start), seconds(start) + seconds(duration)))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read ({error}); to correct turns, give them to --turns") from error
+    return turns
 
 
 def _by_start(turns: Iterable[Turn]) -> list[Turn]:

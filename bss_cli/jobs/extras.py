@@ -1,6 +1,6 @@
 """Scores and the page, added to stems that are already in place, so that a failure here costs no separation."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 from bss_cli.core.signal.section import section
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile
-from bss_cli.io.layout import HEARD, PAGE
+from bss_cli.io.layout import PAGE
 from bss_cli.io.matching import SourceFile
 from bss_cli.io.results import Report, own_files, save_report, staged
 from bss_cli.io.stems import write_copy
@@ -36,30 +36,24 @@ class Extras:
 
         with TemporaryDirectory() as folder:
             scratch = Path(folder)
-            mixture = self._mixture(scratch, own, paged)
+            mixture = self._mixture(scratch)
             scores, error = self._scores(report, stems, mixture, scratch) if self.references else ({}, None)
-        if scores:
-            report = report | {"scores": scores}
-        if report != earlier or lacks_page:
-            with staged(self.folder, kept=own_files(self.folder)) as stage:
-                save_report(stage, report)
-                if paged:
-                    from bss_cli.io.reports.as_html import separation_html
+            if scores:
+                report = report | {"scores": scores}
+            if report != earlier or lacks_page:
+                with staged(self.folder, kept=own) as stage:
+                    save_report(stage, report)
+                    if paged:
+                        from bss_cli.io.reports.as_html import write_separation_page
 
-                    page = separation_html(report, mixture, stems, self.folder)
-                    (stage / PAGE).write_bytes(page.encode(errors="backslashreplace"))
+                        write_separation_page(report, mixture, self.folder, stage)
         return report, scores, error
 
-    def _mixture(self, scratch: Path, own: Collection[str], paged: bool) -> Sequence[Path]:
-        """Files that hold the recording as it was separated. A page links to them, so it needs them to last."""
-        if not self.read.altered:
-            return list(dict.fromkeys(self.read.tracks))
-        if HEARD not in own:
-            if not paged:
-                return [write_copy(scratch / HEARD, self.read.recording)]
-            with staged(self.folder, kept=own) as stage:
-                write_copy(stage / HEARD, self.read.recording)
-        return [self.folder / HEARD]
+    def _mixture(self, scratch: Path) -> Sequence[Path]:
+        """Files that hold the recording as it was separated."""
+        if self.read.altered:
+            return [write_copy(scratch / "recording.wav", self.read.recording)]
+        return list(dict.fromkeys(self.read.tracks))
 
     def _scores(
         self, report: Report, stems: Sequence[Path], mixture: Sequence[Path], scratch: Path

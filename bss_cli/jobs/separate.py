@@ -18,7 +18,7 @@ from bss_cli.io.files import write_text
 from bss_cli.io.given_turns import turns_for
 from bss_cli.io.layout import GIVEN_TURNS, LABELS, NOISE, RTTM
 from bss_cli.io.matching import references_for
-from bss_cli.io.results import Report, changed_files, claimed, save_report, staged
+from bss_cli.io.results import Report, changed_files, claimed, earlier_names, save_report, staged, transcript_files
 from bss_cli.io.staging import sweep
 from bss_cli.io.stems import write_stems
 from bss_cli.io.turns import audacity_text, rttm_text
@@ -82,7 +82,8 @@ class Separator:
                     given = GivenTurns.of(turns.turns, read.recording.seconds) if turns else None
                     separation = fit_separation(read.timeline, self.request, read.known, progress, given)
                     tell(_choice(separation))
-                    with staged(folder, overwrite=files.overwrite) as stage:
+                    aside = earlier_names(folder, transcript_files(folder))
+                    with staged(folder, overwrite=files.overwrite, aside=aside) as stage:
                         summary, stems, gain = self._write(job, separation, read, stage, progress)
                         if turns:  # They may be the edited turns.txt that this result replaces.
                             (stage / f"{GIVEN_TURNS}{turns.extension}").write_bytes(turns.content)
@@ -93,6 +94,8 @@ class Separator:
                         save_report(stage, report)
                     for note in report["notes"]:
                         tell(note)
+                    if aside:
+                        tell(f"the transcript of the earlier stems is kept as {', '.join(aside.values())}")
                 report, scores, error = Extras(job.name, folder, files, read, references).add_to(report)
         # Scoring reads the recording too, and would warn of the same damage again.
         others = [warning for warning in scores.get("warnings", []) if not warning.endswith(tuple(read.warnings))]

@@ -86,5 +86,5 @@ def test_names_that_differ_by_a_space_are_two_speakers_on_the_page(bss):
     audio = voices(2, 4)
     audio[0, 16_000:] = audio[1, :24_000] = 0
     bss("separate", save("c.wav", [[1, 0.1], [0.1, 1]] @ audio), "--method", "bleed", "--names", "a b,a_b", "--html")
-    first, second = speakers(report("separated/c"), Path("separated/c"), 0)
+    first, second = speakers(report("separated/c"), Path("separated/c"))
     assert 0 < first.seconds < 1.5 < second.seconds < 3

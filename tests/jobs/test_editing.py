@@ -1,6 +1,7 @@
 """From an editor's files to stems that drop back in: parts, names, FLAC, time references and dual mono."""
 
 import os
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -52,10 +53,12 @@ def test_a_part_gives_the_stems_scores_and_page_of_a_file_cut_to_it(bss):
         save_sources(f"true/{name}", voices(2, 2)[:, part])
     Path("c.yaml").write_text("start: 0:00.5\nduration: 1")
     bss("separate", "whole.wav", "-c", "c.yaml", "--references", "true", "--html", *MATRIX)
-    bss("separate", "cut.wav", "--references", "true", *MATRIX)
+    bss("separate", "cut.wav", "--references", "true", "--html", *MATRIX)
+    names = ("whole", "cut")
     np.testing.assert_array_equal(stems("separated/whole"), stems("separated/cut"))
     assert report("separated/whole")["scores"]["sources"] == report("separated/cut")["scores"]["sources"]
-    assert Path("separated/whole/.input.wav").read_bytes()[-1000:] == Path("cut.wav").read_bytes()[-1000:]
+    heard = [re.findall("data:audio[^ ]*", Path(f"separated/{name}/report.html").read_text("utf-8")) for name in names]
+    assert len(heard[0]) == 3 and heard[0] == heard[1]
     assert "lasts 1.00 s" in bss("separate", "cut.wav", "--start", 1, "--overwrite", code=1).stderr
 
 

@@ -12,19 +12,23 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bss_cli.core.scoring.results import LABELS, Evaluation, Failure, Item, means
-from bss_cli.io.layout import PAGE
+from bss_cli.io.layout import PAGE, SEGLST
 from bss_cli.io.matching import ItemFiles
 from bss_cli.io.reports import tables
 from bss_cli.io.reports.as_json import item_from_json
 from bss_cli.io.reports.page.charts import Spread, curve, spread
+from bss_cli.io.reports.page.copies import write_copies
 from bss_cli.io.reports.page.lanes import Report, evaluation_lanes, separation_lanes
-from bss_cli.io.reports.page.listening import Listening, clock
-from bss_cli.io.reports.page.spectrograms import legend_colours
-from bss_cli.io.reports.page.timeline import alignment_table, speakers
+from bss_cli.io.reports.page.listening import Listening
+from bss_cli.io.reports.page.marks import marks_of, timed_pieces
+from bss_cli.io.reports.page.spectrograms import columns_to_zoom, legend_colours
+from bss_cli.io.reports.page.timeline import alignment_table, other_notes, speakers
+from bss_cli.io.reports.page.transcript import with_transcript
 from bss_cli.io.reports.summaries import summary_tables
 from bss_cli.io.reports.verdict import gravest_first, miss, summary
+from bss_cli.io.transcripts import read_transcript
 from bss_cli.version import __version__
-from bss_cli.wording import counted
+from bss_cli.wording import clock, counted
 
 
 @dataclass(frozen=True)
@@ -70,24 +74,31 @@ def evaluation_html(evaluation: Evaluation, files: Sequence[ItemFiles], folder: 
     )
 
 
-def separation_html(report: Report, mixture: Sequence[Path], stems: Sequence[Path], folder: Path) -> str:
-    """For a page that will lie in `folder`, beside the stems under the names that `report` gives them."""
-    item = _scores(report)
-    lanes = separation_lanes(report, item, mixture, stems, folder)
-    cost, start = report.get("cost", []), report.get("start") or 0
-    return _render(
+def write_separation_page(report: Report, mixture: Sequence[Path], folder: Path, stage: Path) -> None:
+    """Write to `stage` the page of the result in `folder`, with those copies of its audio that are not yet there."""
+    item, cost, length = _scores(report), report.get("cost", []), (report["samples"], report["sample_rate"])
+    lanes = separation_lanes(report, item, mixture, folder)
+    views = Listening(folder).views(lanes, *length, columns_to_zoom(report["samples"] / report["sample_rate"]))
+    if any(view.linked for view in views):
+        write_copies([lane for lane in lanes if lane.copied and lane.link and not lane.link.exists()], *length, stage)
+    text = _render(
         "separation.html",
         report=report,
         name=Path(report["input"]).name,
+        warnings=list(map(timed_pieces, report.get("warnings") or [])),
+        notes=other_notes(report),
         item=item,
         means=tables.mean_cells(item.mean) if item else {},
         lanes=lanes,
-        views=Listening(folder).views(lanes, report["samples"], report["sample_rate"], start),
-        start=start,
-        speakers=speakers(report, folder, start),
-        alignment=alignment_table(report.get("alignment") or []),
+        views=views,
+        speakers=speakers(report, folder),
+        marks=marks_of(report),
+        alignment=alignment_table(report),
         curve=curve(cost) if len(cost) > 1 else None,
     )
+    page = text.encode(errors="backslashreplace")
+    lines = read_transcript(folder) if report.get("transcript") and (folder / SEGLST).exists() else []
+    (stage / PAGE).write_bytes(with_transcript(page, lines) or page)
 
 
 def index_html(reports: Mapping[str, Report], failures: Sequence[str] = ()) -> str:

@@ -4,6 +4,7 @@ import re
 import shutil
 import threading
 from base64 import b64decode
+from contextlib import contextmanager
 from dataclasses import replace
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,25 +17,18 @@ from playwright.sync_api import expect
 from bss_cli.core.scoring.results import Evaluation, Scores
 from bss_cli.io import reports
 from bss_cli.io.matching import match
-from bss_cli.io.reports.as_html import evaluation_html, index_html, separation_html
+from bss_cli.io.reports.as_html import evaluation_html, index_html, write_separation_page
 from bss_cli.io.reports.page import listening, spectrograms
-from bss_cli.io.reports.page.lanes import separation_lanes
 from bss_cli.jobs.evaluate_item import score_files
 from bss_cli.options.evaluate import CompareOptions
+from tests.io.reports.pages import heard_past
 from tests.scored import save, save_item, spoiled
 from tests.voices import RATE, ROOT, SAMPLES, voices
 
 NAME = "=1+1 <b>&| é#%"
-SOUNDING = "[...document.querySelectorAll('audio')].filter(audio => !audio.paused)"
 CUT_CELLS = """[...document.querySelectorAll("td, th")]
     .filter(cell => cell.scrollWidth > cell.clientWidth || cell.getBoundingClientRect().right > innerWidth)
     .map(cell => cell.textContent)"""
-
-
-def heard_past(page, seconds):
-    """Waits until the one lane that sounds is past a time, and gives its label."""
-    page.wait_for_function(f"() => {SOUNDING}.length == 1 && {SOUNDING}[0].currentTime > {seconds}", timeout=10_000)
-    return page.evaluate(f"{SOUNDING}[0].parentElement.querySelector('b').textContent")
 
 
 def first_column(page):
@@ -191,37 +185,58 @@ def test_a_batch_of_separations_has_an_index_that_leads_to_each_page(bss, visit)
     assert first_column(page) == [NAME]
 
 
-def test_a_server_that_cannot_seek_is_named(bss, visit, monkeypatch):
-    monkeypatch.setattr(listening, "PICTURES", 0)
-    save_item("talk", seconds=8)
-    bss("evaluate", "refs", "ests", "--taps", 1, "--report", "x.html")
+@contextmanager
+def served():
     with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            page = visit.page
-            page.goto(f"http://127.0.0.1:{server.server_port}/x.html")
-            page.locator(".strip").last.click()
-            # Firefox seeks in what it has fetched, and Chromium does not.
-            told = "document.querySelector('[role=alert]').textContent.includes('Cannot jump to 0:04')"
-            page.wait_for_function(f"() => {told} || current.position > 4.1", timeout=3000)
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 
 
+def test_a_served_index_keeps_its_sort_and_shows_that_more_failures_follow(bss, visit):
+    report = interview()
+    write_separation_page(report, [Path("aligned.wav")], Path("out"), Path("out"))
+    Path("index.html").write_text(index_html({"out": report}, [f"{k}.wav: broken" for k in range(20)]), "utf-8")
+    page = visit.page
+    with served() as address:
+        page.goto(f"{address}/")
+        page.click("#items th:has-text('seconds')")
+        page.get_by_role("link", name="out").click()
+        page.get_by_role("link", name="All separations").click()
+        expect(page.locator("#order")).to_have_text("by seconds")
+    page.get_by_text("15 more").click()
+    expect(page.get_by_text("19.wav: broken")).to_be_visible()
+
+
+def test_a_server_that_cannot_seek_is_named(bss, visit, monkeypatch):
+    monkeypatch.setattr(listening, "PICTURES", 0)
+    save_item("talk", seconds=8)
+    bss("evaluate", "refs", "ests", "--taps", 1, "--report", "x.html")
+    with served() as address:
+        page = visit.page
+        page.goto(f"{address}/x.html")
+        page.locator(".strip").last.click()
+        # Firefox seeks in what it has fetched, and Chromium does not.
+        told = "document.querySelector('[role=alert]').textContent.includes('Cannot jump to 0:04')"
+        page.wait_for_function(f"() => {told} || current.position > 4.1", timeout=3000)
+
+
 def interview():
-    """Two raw tracks at two rates, of which the second starts 0.5 s early, and a result from 0.25 s into them."""
-    talk = voices(2, 3)
-    save("host.wav", talk[0, RATE // 2 :])
-    save("guest.wav", np.fft.irfft(np.fft.rfft(talk[1]), 3 * RATE // 2) / 2, rate=RATE // 2)
+    """A result from 0.25 s into two tracks, of which the second starts 0.5 s early and has a dropout."""
+    talk = voices(2, 2.75)
+    save("aligned.wav", talk)
     stems = [Path("out", name) for name in ("Ann Lee.flac", "<b>.flac")]
     for path, audio in zip([*stems, "out/noise.flac"], [*talk, 0.01 * talk[0]], strict=True):
-        save(path, audio[RATE // 4 :], subtype="PCM_24")
+        save(path, audio, subtype="PCM_24")
     turns = [(0.0, 1.1, "Ann_Lee"), (1.0, 0.55, "<b>"), (1.65, 1.1, "Ann_Lee")]
     Path("out/turns.rttm").write_text(
         "".join(f"SPEAKER x 1 {a} {b} <NA> <NA> {who} <NA> <NA>\n" for a, b, who in turns)
     )
     track = {"offset_seconds": 0.0, "ppm": 0.0, "gaps": [], "matched": True, "inverted": False}
-    report = json.loads((ROOT / "tests/stored/separation/report.json").read_text()) | {
+    late = {"offset_seconds": -0.5, "inverted": True, "gaps": [{"at_seconds": 1.4, "seconds": 0.025}]}
+    return json.loads((ROOT / "tests/stored/separation/report.json").read_text()) | {
         "input": "host.wav",
         "tracks": ["host.wav", "guest.wav"],
         "sample_rate": RATE,
@@ -229,23 +244,16 @@ def interview():
         "start": 0.25,
         "outputs": [{"file": path.name, "channel": k} for k, path in enumerate(stems, 1)],
         "scores": None,
-        "warnings": ["The <i>mics</i> clip; record them quieter."],
+        "iterations": 0,
+        "converged": True,
+        "cost": [],
+        "notes": ["guest.wav: starts 0.500 s earlier, lacks 25.0 ms at 0:01, has inverted polarity"],
+        "warnings": ["The <i>mics</i> of take 0:02.wav clip from 0:01 to 0:02; record them quieter."],
         "noise": "noise.flac",
         "turns": "turns.rttm",
-        "alignment": [
-            track | {"file": "host.wav"},
-            track | {"file": "guest.wav", "offset_seconds": -0.5, "inverted": True},
-        ],
+        "alignment": [track | {"file": "host.wav"}, track | late | {"file": "guest.wav"}],
+        "roles": [{"channels": [1], "absent": [[0, 0.25]]}, {"channels": [2], "absent": []}],
     }
-    return report, [Path("host.wav"), Path("guest.wav")], stems, Path("out")
-
-
-def test_raw_tracks_are_heard_in_step_with_their_stems(bss):
-    report, *files = interview()
-    lanes = separation_lanes(report, None, *files)
-    (view,) = listening.Listening(Path("out")).views(lanes, report["samples"], RATE)
-    heard = np.array([sf.read(io.BytesIO(b64decode(address.split(",")[1])))[0][RATE // 2 :] for address in view.audio])
-    assert min(np.corrcoef(heard)[[1, 3], [2, 4]]) > 0.95
 
 
 def test_images_of_chosen_channels_add_up_to_the_mixture_that_is_heard(bss):
@@ -259,18 +267,20 @@ def test_images_of_chosen_channels_add_up_to_the_mixture_that_is_heard(bss):
 
 def test_a_separation_shows_warnings_turns_alignment_and_noise(bss, visit, monkeypatch):
     monkeypatch.setattr(listening, "EMBEDDED_VALUES", 0)
-    report, *files = interview()
-    Path("out/report.html").write_text(separation_html(report, *files), "utf-8")
+    report = interview()
+    write_separation_page(report, [Path("aligned.wav")], Path("out"), Path("out"))
     page = visit("out/report.html")
     expect(page.locator(".warnings li")).to_have_text(report["warnings"])
     expect(page.locator(".speaker")).to_have_text(["Ann Lee speaks 0:02 (80%)", "<b> speaks 0:01 (20%)"])
     expect(page.locator(".alignment tbody tr").last).to_contain_text("-0.500 s")
-    expect(page.locator("main")).to_contain_text("has inverted polarity")
+    expect(page.locator(".notes li")).to_have_text([re.compile("lacks 25.0 ms at 0:02, has inverted polarity")])
+    expect(page.locator("main")).not_to_contain_text("Convergence")
+    expect(page.locator(".marks b")).to_have_text(["Check", "guest.wav", "channel 1"])
+    assert page.evaluate("all('.mark').map(mark => Number(mark.dataset.time))") == pytest.approx([1, 1.65, 0])
+    expect(page.locator(".warnings .time")).to_have_text(["0:01", "0:02"])
     page.locator(".speaker .strip").last.click()
     assert heard_past(page, 1.3) == "<b>.flac"
     page.click(".play")
-    switch = "document.querySelector('.lane.input button').click(), current.audio.currentTime"
-    assert page.evaluate("current.position") - page.evaluate(switch) == pytest.approx(0.25, abs=0.02)
     page.click(".lane.noise button")
     assert heard_past(page, 1.1) == "noise.flac"
 

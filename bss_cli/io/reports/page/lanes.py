@@ -31,23 +31,24 @@ def evaluation_lanes(item: Item, files: ItemFiles) -> list[Lane]:
     return [Lane("mixture", "sum of references", _on(channel), parts, None), *lanes]
 
 
-def separation_lanes(
-    report: Report, item: Item | None, mixture: Sequence[Path], stems: Sequence[Path], folder: Path
-) -> list[Lane]:
-    """The mixture, the stems and the noise. Where each stem has a mic to itself, that mic comes before it."""
+def separation_lanes(report: Report, item: Item | None, mixture: Sequence[Path], folder: Path) -> list[Lane]:
+    """The mixture, the stems and the noise. Where each stem has a mic to itself, that mic comes before it.
+
+    The channels of the files in `mixture`, side by side, are the recording as it was separated.
+    """
     channels = [output["channel"] for output in report["outputs"]]
-    tracks = _tracks(report, mixture)
-    mics = _mics(report, tracks)
+    tracks, copy = [Part(path) for path in mixture], folder / "page-mixture.mp3"
+    mics = _mics(report, tracks, folder)
     chosen = sorted(report["options"].get("channels") or [])
     if channel := _shared(channels):
-        lanes = [replace(mics[channel - 1], kind="mixture", link=mics[channel - 1].parts[0].path)]
+        lanes = [replace(mics[channel - 1], kind="mixture", link=copy)]
     elif chosen:
         label = f"sum of channels {', '.join(map(str, chosen))}"
-        lanes = [Lane("mixture", label, "", [mics[k - 1].parts[0] for k in chosen], None)]
+        lanes = [Lane("mixture", label, "", [mics[k - 1].parts[0] for k in chosen], copy)]
     elif len(tracks) > 1:
-        lanes = [Lane("mixture", "sum of tracks", "", tracks, None)]
+        lanes = [Lane("mixture", "sum of tracks", "", tracks, copy)]
     else:
-        lanes = [Lane("mixture", Path(report["input"]).name, "", tracks, tracks[0].path)]
+        lanes = [Lane("mixture", Path(report["input"]).name, "", tracks, copy)]
         if report.get("tracks"):
             lanes = [replace(lanes[0], label="all tracks")]
     own_mics = all(channels) and len(set(channels)) == len(channels) > 1
@@ -55,37 +56,26 @@ def separation_lanes(
     rows: Sequence[int | None] = [None]
     if chosen and report["options"]["stems"] == "images":  # summed as the mixture is, so that their levels compare
         rows = [k - 1 for k in chosen]
-    for output, stem in zip(report["outputs"], stems, strict=True):
+    for output in report["outputs"]:
+        stem = folder / output["file"]
         if own_mics:
             lanes.append(mics[output["channel"] - 1])
         caption = scores.get(output["file"]) or _on(output["channel"])
-        lanes.append(Lane("stem", output["file"], caption, [Part(stem, row) for row in rows], folder / output["file"]))
+        lanes.append(Lane("stem", output["file"], caption, [Part(stem, row) for row in rows], stem))
     if noise := report.get("noise"):
         lanes.append(Lane("noise", noise, "in no source", [Part(folder / noise, row) for row in rows], folder / noise))
     return lanes
 
 
-def _tracks(report: Report, mixture: Sequence[Path]) -> list[Part]:
-    """One file is the recording as it was separated. Several are raw tracks, which their alignment places."""
-    if len(mixture) == 1:
-        return [Part(mixture[0])]
-    alignment = report.get("alignment") or [{"offset_seconds": 0.0, "ppm": 0.0}] * len(mixture)
-    origin = min(track["offset_seconds"] for track in alignment) + (report.get("start") or 0)
-    return [
-        Part(path, None, (origin - track["offset_seconds"]) * (1 + track["ppm"] / 1e6), track["ppm"] / 1e6)
-        for path, track in zip(mixture, alignment, strict=True)
-    ]
-
-
-def _mics(report: Report, tracks: Sequence[Part]) -> list[Lane]:
+def _mics(report: Report, tracks: Sequence[Part], folder: Path) -> list[Lane]:
     """A lane for each channel of the recording."""
     lanes: list[Lane] = []
     for track in tracks:
         with AudioFile(track.path) as file:
             label = track.path.name if len(tracks) > 1 else Path(report["input"]).name
-            link = track.path if file.channels == 1 else None  # a browser cannot play one channel of a file
             for index in range(file.channels):
-                lanes.append(Lane("input", label, _on(len(lanes) + 1), [track._replace(channel=index)], link))
+                copy = folder / f"page-channel-{len(lanes) + 1}.mp3"
+                lanes.append(Lane("input", label, _on(len(lanes) + 1), [track._replace(channel=index)], copy))
     if len(names := report.get("tracks") or []) == len(lanes):
         return [replace(lane, label=Path(name).name) for lane, name in zip(lanes, names, strict=True)]
     return lanes

@@ -3,8 +3,8 @@
 import io
 import os
 from base64 import b64encode
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +15,13 @@ import numpy as np
 import soundfile as sf
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.warping import TimeMap, Warped
 from bss_cli.io.audio import AudioFile
+from bss_cli.io.layout import PAGE_AUDIO
 from bss_cli.io.reports.page.spectrograms import COLUMNS, RANGE, frequency_ticks, picture, spectrogram, top_of_scale
+from bss_cli.wording import clock
 
 EMBEDDED_VALUES = 10_000_000  # samples times channels in a page: about 15 MB
 PICTURES = 150
@@ -32,8 +35,6 @@ class Part(NamedTuple):
 
     path: Path
     channel: int | None = None
-    start: float = 0.0  # seconds into the file at which the page's time starts; negative if the file starts later
-    drift: float = 0.0  # seconds that the file's clock gains per second
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Lane:
     caption: str
     parts: Sequence[Part]
     link: Path | None  # a file that a browser can play in its place
+
+    @property
+    def copied(self) -> bool:
+        """Whether that file is a copy that is made for the page."""
+        return bool(self.link and PAGE_AUDIO.fullmatch(self.link.name))
 
 
 @dataclass(frozen=True)
@@ -70,17 +76,13 @@ class Listening:
     def __init__(self, folder: Path) -> None:
         self._folder, self._values, self._pictures = folder.resolve(), EMBEDDED_VALUES, PICTURES
 
-    def views(self, lanes: Sequence[Lane], samples: int, rate: int, origin: float = 0.0) -> list[View]:
-        """Times are shown from `origin`, in seconds."""
-        linked = View("Whole recording", origin, samples / rate, [self._address(lane.link) for lane in lanes])
+    def views(self, lanes: Sequence[Lane], samples: int, rate: int, columns: int = COLUMNS) -> list[View]:
+        """The whole recording's spectrograms are `columns` wide."""
+        linked = View("Whole recording", 0, samples / rate, [self._address(lane.link) for lane in lanes])
         if self._pictures < len(lanes):
             return [linked]
-        with ExitStack() as stack:
-            paths = {part.path for lane in lanes for part in lane.parts}
-            files = {path: stack.enter_context(AudioFile(path)) for path in paths}
-            placed = ([(_placed(files[part.path], part, rate), part.channel) for part in lane.parts] for lane in lanes)
-            readers = [partial(_heard, parts) for parts in placed]
-            powers = [spectrogram(read, 0, samples, rate) for read in readers]
+        with readers_of(lanes, rate) as readers:
+            powers = each(lambda read: spectrogram(read, 0, samples, rate, columns), readers)
             whole = self._drawn(linked, powers, rate)
             room = self._values // sum(len(read(0, 1)) for read in readers)
             if samples <= room:
@@ -89,7 +91,7 @@ class Listening:
                 return [whole]
             length = min(EXCERPT_SECONDS * rate, room)
             start = _busiest(powers, length, samples)
-            shown, audio = origin + start / rate, self._embedded(readers, start, start + length, rate)
+            shown, audio = start / rate, self._embedded(readers, start, start + length, rate)
             excerpt = View(f"Excerpt from {clock(shown)}", shown, length / rate, audio)
             excerpt = self._drawn(excerpt, [spectrogram(read, start, start + length, rate) for read in readers], rate)
         return [whole, excerpt] if any(whole.audio) else [excerpt, whole]
@@ -116,11 +118,16 @@ class Listening:
         return [_data("audio/flac", _flac(gain * clip, rate)) for clip in clips]
 
 
-def _placed(file: Recording, part: Part, rate: int) -> Recording:
-    """The file on the page's clock."""
-    if part.start or part.drift or file.rate != rate:
-        return Warped(file, TimeMap.linear(part.start, part.drift), rate)
-    return file
+@contextmanager
+def readers_of(lanes: Sequence[Lane], rate: int) -> Iterator[list[Reader]]:
+    with ExitStack() as stack:
+        paths = {part.path for lane in lanes for part in lane.parts}
+        files = {path: _at_rate(stack.enter_context(AudioFile(path)), rate) for path in paths}
+        yield [partial(_heard, [(files[part.path], part.channel) for part in lane.parts]) for lane in lanes]
+
+
+def _at_rate(file: Recording, rate: int) -> Recording:
+    return file if file.rate == rate else Warped(file, TimeMap.linear(), rate)
 
 
 def _heard(parts: Sequence[tuple[Recording, int | None]], start: int, stop: int) -> Array:
@@ -132,15 +139,16 @@ def _heard(parts: Sequence[tuple[Recording, int | None]], start: int, stop: int)
             return block[channel, None]
         return block if len(block) <= 2 else block.mean(0, keepdims=True)
 
-    return np.nan_to_num(sum(part(*each) for each in parts), posinf=0, neginf=0)
+    return np.nan_to_num(sum(part(*pair) for pair in parts), posinf=0, neginf=0)
 
 
 def _busiest(powers: Sequence[Array], length: int, samples: int) -> int:
     """Where an excerpt holds the most of every lane, so that a source that seldom sounds is in it."""
-    width = max(COLUMNS * length // samples, 1)
+    columns = powers[0].shape[1]
+    width = max(columns * length // samples, 1)
     held = [np.convolve(power.sum(0), np.ones(width), "valid") / power.sum() for power in powers if power.any()]
     column = int(np.argmax(sum(np.log(share + 1e-6) for share in held)))
-    return min(column * samples // COLUMNS, samples - length)
+    return min(column * samples // columns, samples - length)
 
 
 def _flac(clip: Array, rate: int) -> bytes:
@@ -151,8 +159,3 @@ def _flac(clip: Array, rate: int) -> bytes:
 
 def _data(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{b64encode(content).decode()}"
-
-
-def clock(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"

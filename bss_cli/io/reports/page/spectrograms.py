@@ -1,7 +1,8 @@
-"""Spectrograms of a fixed size, whatever the length of the audio."""
+"""Spectrograms of a bounded size, whatever the length of the audio."""
 
 import io
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,14 +13,24 @@ from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.signal.convolution import fast_length
 
 COLUMNS, ROWS = 1000, 112
+COLUMNS_PER_SECOND, MAX_COLUMNS = 8, 16 * COLUMNS  # of a picture to zoom into
 RANGE = 75  # dB from the brightest colour to black
 COLOURS = "magma"
 FRAME_SECONDS = 0.032
 IN_ONE_READ = 1 << 22  # samples; anything longer is sampled, a few frames to a column
 
 
-def spectrogram(read: Callable[[int, int], Array], start: int, stop: int, rate: int) -> Array:
-    """`(ROWS, COLUMNS)` powers, where 1 is a full-scale sine. Rows are even in the square root of frequency."""
+def columns_to_zoom(seconds: float) -> int:
+    return int(np.clip(COLUMNS_PER_SECOND * seconds // COLUMNS * COLUMNS, COLUMNS, MAX_COLUMNS))
+
+
+def spectrogram(read: Callable[[int, int], Array], start: int, stop: int, rate: int, columns: int = COLUMNS) -> Array:
+    """`(ROWS, columns)` powers, where 1 is a full-scale sine. Rows are even in the square root of frequency."""
+    edges = np.linspace(start, stop, columns // COLUMNS + 1).astype(int).tolist()
+    return np.hstack([_block(read, first, last, rate) for first, last in pairwise(edges)])
+
+
+def _block(read: Callable[[int, int], Array], start: int, stop: int, rate: int) -> Array:
     size = fast_length(max(int(FRAME_SECONDS * rate), 16))
     frames = int(np.clip((stop - start) // (COLUMNS * size), 1, 4))
     length = frames * size

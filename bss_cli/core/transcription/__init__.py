@@ -1,0 +1,1 @@
+"""From stems and their turns to who said what, around any recogniser that times its words."""
