@@ -131,7 +131,7 @@ def test_new_options_at_their_defaults_keep_the_fingerprint_of_format_1(tmp_path
     files, request = check_options(SOS, {"inputs": ["a.wav"], "start": 0})
     inputs = Inputs([tmp_path / "a.wav"], [], [], [])
     read = SimpleNamespace(timeline=SimpleNamespace(moved=False, groups=[(0, 1)]), files=[SimpleNamespace(stream=1)])
-    assert fingerprint(contents_of(inputs), request, files, read)[:16] == "fe3b362c7cf9b1d1"
+    assert fingerprint(contents_of(inputs), request, files, read, None)[:16] == "fe3b362c7cf9b1d1"
 
 
 def test_the_closing_count_tells_of_damage_and_of_files_passed_over(bss):
