@@ -57,7 +57,15 @@ def test_any_rate_gains_as_much(rate):
 
 def test_speech_without_echo_is_hardly_changed():
     speech = np.array([[1, 0.5], [0.3, -1]]) @ voices(2, 10)
-    assert snr(speech, dry(speech)) > 18
+    assert snr(speech, dry(speech)) > 30
+
+
+def test_a_dry_room_comes_out_no_worse():
+    time = np.arange(RATE // 4) / RATE
+    filters = 0.04 * np.random.default_rng(0).standard_normal((2, len(time))) * 10 ** (-3 * time / 0.15)
+    filters[:, 0] = 1
+    recorded, early = (fftconvolve(voices(1, 10), h, axes=1)[:, : 10 * RATE] for h in (filters, filters[:, :800]))
+    assert snr(early, dry(recorded)) > snr(early, recorded) - 0.5
 
 
 @pytest.mark.parametrize("level", [1e-25, 1e25])

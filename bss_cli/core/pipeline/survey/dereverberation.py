@@ -24,6 +24,7 @@ MAX_ORDER = 96  # taps times predictors; the cost grows with its square
 FRAMES_PER_ORDER = 7  # a filter that is fitted on fewer frames starts to predict the dry sound too
 WHITENING_FLOOR = 1e-2  # under the strongest direction; weaker ones are mostly noise, and count for less
 MAX_HZ = 16_000  # above it, the air leaves little echo
+FALSE_ECHO = 0.008  # the share of its power that the filter predicts of speech with no echo
 MAX_RISE = 2  # in the energy of a frame at a mic
 CHUNK = 1 << 18  # values in the stacked frames that one thread works on
 
@@ -73,21 +74,24 @@ def _echo(spectra: Array, progress: Progress) -> Array:
     wpe = Wpe(min(order // predictors, MAX_TAPS), DELAY, predictors)
 
     def predict(span: tuple[int, int]) -> Array:
-        """Gives the energy by mic and frame, with the echo and without."""
+        """Gives the energy by mic and frame, with the echo and without, and of the echo."""
         x = spectra[slice(*span)]
         whiten, colour = principal_axes(x, WHITENING_FLOOR)
         echo = colour @ late_echo((whiten @ x).astype(np.complex64), wpe)
         if span[0] == 0:
-            echo[:2] = 0  # a DC offset is easy to predict, but is no echo
-        energies = np.array([np.square(np.abs(each), dtype=float).sum(axis=0) for each in (x, x - echo)])
+            x[:2] = echo[:2] = 0  # a DC offset is easy to predict, but is no echo
+        energies = np.array([np.square(np.abs(each), dtype=float).sum(axis=0) for each in (x, x - echo, echo)])
         x[:] = echo
         return energies
 
-    energies = np.zeros((2, mics, frames))
+    energies = np.zeros((3, mics, frames))
     chunks = list(spans(bins, max(CHUNK // (wpe.taps * predictors * frames), 2)))
     for done, part in enumerate(in_order(predict, chunks), 1):
         energies += part
         progress(done / len(chunks))
     # Where a mic is muted or the audio was cut, the echo that is due never comes. Subtracting it would put it in.
-    spectra *= energies[1] <= MAX_RISE * energies[0]
+    due = energies[1] <= MAX_RISE * energies[0]
+    # A Wiener gain on the prediction, which in a dry room is mostly the voice itself.
+    heard, _, predicted = energies.sum(2, keepdims=True)
+    spectra *= due * np.maximum(1 - FALSE_ECHO * heard / (predicted + np.finfo(float).tiny), 0).astype(np.float32)
     return spectra
