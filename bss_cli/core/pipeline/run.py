@@ -9,6 +9,7 @@ from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.diarise import diarise
 from bss_cli.core.pipeline.filling import fill_absences
 from bss_cli.core.pipeline.fit import fit_method
+from bss_cli.core.pipeline.hum import with_hum, without_hum
 from bss_cli.core.pipeline.refine import refine
 from bss_cli.core.pipeline.render import plan_outputs
 from bss_cli.core.pipeline.roles.choice import assign_roles
@@ -41,9 +42,10 @@ def fit_separation(
     survey = take_survey(timeline.recording, request.options, known, part_of(progress, 0, SURVEYED))
     survey, roles = assign_roles(survey, request)
     timeline, survey = fill_absences(timeline, survey, roles)
-    activity = diarise(survey.problem, turns.turns if turns else ()) if roles.method == "full-rank" else None
-    fitted = fit_method(survey, roles, activity, request, part_of(progress, SURVEYED, FITTED))
-    model = refine(fitted, survey, request.options)
+    quiet, hum = without_hum(survey, roles.method)
+    activity = diarise(quiet.problem, turns.turns if turns else ()) if roles.method == "full-rank" else None
+    fitted = fit_method(quiet, roles, activity, request, part_of(progress, SURVEYED, FITTED))
+    model = with_hum(refine(fitted, quiet, request.options), hum)
     outputs = plan_outputs(model, fitted, survey, request.options)
     outputs = as_recorded(outputs, timeline, given.recording, request.options)
     return Separation(survey, request, fitted, outputs, turns)

@@ -42,10 +42,15 @@ def take_survey(recording: Recording, options: SeparateOptions, known: Known | N
     return _posed(recording, found, options, known)
 
 
+def held(recording: Recording) -> Recording:
+    """In memory, if it is short."""
+    if recording.channels * recording.samples > HELD:
+        return recording
+    return ArrayRecording(recording.read(0, recording.samples), recording.rate)
+
+
 def _posed(recording: Recording, found: Channels, options: SeparateOptions, known: Known | None) -> Survey:
-    centred: Recording = CleanView(recording, found, centred=True)
-    if centred.channels * centred.samples <= HELD:
-        centred = ArrayRecording(centred.read(0, centred.samples), centred.rate)
+    centred = held(CleanView(recording, found, centred=True))
     problem = Problem(
         recording=CleanView(recording, found),
         centred=centred,
