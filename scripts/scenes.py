@@ -85,7 +85,7 @@ def _scene(kind: str, seed: int, speech: Speech, seconds: float, plain: bool, pi
     voices = []
     for k in chosen:
         files = speech[k]
-        audio = _read((files,) if isinstance(files, Path | str) else tuple(files))
+        audio = voice_of(files)
         voices.append(Source(str(files), ArrayRecording(np.roll(audio, rng.integers(len(audio)))[None], RATE)))
     stage = DRAWERS[kind](pick, voices, RATE, seconds)
     if unknown := pins.keys() - pick.drawn.keys() - {"spacing", "radius", "latency", "call_leaks"}:
@@ -99,6 +99,11 @@ def _scene(kind: str, seed: int, speech: Speech, seconds: float, plain: bool, pi
         for audio in (mixture, images, noise, dry):
             audio *= 0.99 / peak
     return Scene(mixture, images, noise, dry, [s.kind for s in stage.sources], stage.turns, stage.tracks, pick.drawn)
+
+
+def voice_of(files: Path | Sequence[Path]) -> Array:
+    """The speech of one entry of `Speech`."""
+    return _read((files,) if isinstance(files, Path | str) else tuple(files))
 
 
 @lru_cache(maxsize=128)

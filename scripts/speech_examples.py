@@ -1,6 +1,10 @@
-"""What the speech model is trained on: rooms from `bss_cli.mix`, separated by spatial cues alone."""
+"""What the speech model is trained on: simulated rooms, separated by spatial cues alone.
 
-from pathlib import Path
+Some hold conversations of people who move, and the room method is given their true turns. The rest are clips of
+sources that keep still and sound at once, which need not be speech.
+"""
+
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,19 +13,27 @@ from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
 import bss_cli
-from bss_cli.api.mix import Mixture
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.models.local_gaussian.rendering import WienerModel
 from bss_cli.core.models.speech.features import RATE, VARIANTS
 from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.run import fit_separation
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording
+from bss_cli.core.signal.turns import GivenTurns
 from bss_cli.options.separate import make_request
+from scripts.scenes import Speech, conversation, voice_of
 from scripts.synthetic_sounds import NOISES, SOURCES, coloured
 
 PIECE = 5 * RATE
 MAX_PIECES = 7  # of one recording
+
+
+class Room(NamedTuple):
+    mixture: Array  # (mics, samples)
+    truth: Array  # (sources, samples), at the first mic
+    is_speech: Array  # (sources,)
+    turns: GivenTurns | None = None
 
 
 class Example(NamedTuple):
@@ -34,15 +46,15 @@ class Example(NamedTuple):
     error: Array  # (sources,): the power of each stem's error over the whole recording
 
 
-def examples(files: list[Path], seed: int) -> list[Example]:
+def examples(speech: Speech, seed: int) -> list[Example]:
     """Pieces of one simulated recording, or none if it could not be separated."""
     rng = np.random.default_rng(seed)
     try:
-        mixed, is_speech = _scene(rng, files, seed)
-        estimates = _estimates(mixed.mixture, count := len(is_speech))
+        room = _clip(rng, speech, seed) if seed % 2 else _conversation(rng, speech, seed)
+        estimates = _estimates(room)
     except bss_cli.BssError:
         return []
-    truth = mixed.references[:, 0] / mixed.mixture[0].std()
+    is_speech, count, truth = room.is_speech, len(room.truth), room.truth / room.mixture[0].std()
     truth -= truth.mean(1, keepdims=True)
     errors = np.array([np.var(estimates[0, :count] - source, 1) for source in truth])
     rows, order = linear_sum_assignment(np.log(errors))
@@ -61,50 +73,68 @@ def examples(files: list[Path], seed: int) -> list[Example]:
     return pieces
 
 
-def _estimates(mixture: Array, sources: int) -> Array:
+def _estimates(room: Room) -> Array:
     """`(filters, stems, samples)`, as the speech model gets them."""
-    request = make_request(None, {"method": "full-rank", "sources": sources}, [])
+    request = make_request(None, {"method": "full-rank", "sources": len(room.truth)}, [])
     with using_threads(1):
-        model = fit_separation(Timeline.of(ArrayRecording(mixture, RATE)), request).fitted.fit.model
+        timeline = Timeline.of(ArrayRecording(room.mixture, RATE))
+        model = fit_separation(timeline, request, turns=room.turns).fitted.fit.model
         assert isinstance(model, WienerModel)
         first_mic = np.tile(np.eye(1, model.power.shape[1]), (len(model.stems), 1, 1))
-        return model.filtered(first_mic, 0, mixture.shape[1], VARIANTS)[:, :, 0]
+        return model.filtered(first_mic, 0, room.mixture.shape[1], VARIANTS)[:, :, 0]
 
 
-def _scene(rng: Generator, files: list[Path], seed: int) -> tuple[Mixture, Array]:
-    """A conversation or a clip of sources that sound at once, and which of them are speech."""
-    conversation = rng.random() < 0.35
-    count = rng.choice([1, 2, 2, 2, 3, 3, 3, 4] if conversation else [2, 2, 2, 3, 3, 4])
-    seconds = 30 if count == 1 else rng.choice([30, 30, 60, 100] if conversation else [10] * 9 + [25])
-    is_speech = rng.random(count) >= rng.choice([0] * (18 if conversation else 5) + [0.5, 1])
-    talkers = [_voice(rng, file) for file in rng.choice(np.array(files), count + 6, replace=False)]
+def _conversation(rng: Generator, speech: Speech, seed: int) -> Room:
+    """Few mics leave the most to the speech model, so they are drawn most often."""
+    pins: dict[str, Any] = dict.fromkeys(("radio", "music", "fan", "moved"), False)
+    pins |= {"talkers": int(rng.choice([1, 2, 2, 2, 2, 3, 3, 3, 3, 4])), "mics": int(rng.choice([2] * 7 + [3, 4, 4]))}
+    if rng.random() < 0.15:
+        pins |= {"motion": 0, "walker": False, "rt60": rng.uniform(0.15, 0.45)}
+    scene = conversation(seed, speech, 10 * (pins["talkers"] + 2), **pins)
+    turns = GivenTurns.of([(str(turn.source), turn.start, turn.stop) for turn in scene.turns], np.inf)
+    heard = sorted({turn.source for turn in scene.turns})
+    mixture = _coded(rng, scene.mixture) if len(scene.mixture) == 2 and rng.random() < 0.15 else scene.mixture
+    return Room(mixture, scene.images[heard, 0], np.ones(len(heard), bool), turns)
+
+
+def _coded(rng: Generator, audio: Array) -> Array:
+    """Through a lossy codec."""
+    level, stored = rng.uniform(0.3, 0.9), BytesIO()
+    with sf.SoundFile(stored, "w", RATE, len(audio), format="OGG", compression_level=level) as file:
+        for span in spans(audio.shape[1], RATE):
+            file.write(audio[:, slice(*span)].T)
+    return sf.read(BytesIO(stored.getvalue()))[0].T
+
+
+def _clip(rng: Generator, speech: Speech, seed: int) -> Room:
+    count, seconds = rng.choice([2, 2, 2, 3, 3, 4]), 10
+    is_speech = rng.random(count) >= rng.choice([0, 0, 0, 0, 0, 0.5, 1])
+    talkers = [_voice(rng, voice_of(speech[k])) for k in rng.choice(len(speech), count + 6, replace=False)]
     sources = [
         (np.resize(talker, 2 * seconds * RATE), RATE * rng.integers(34, 47) // 40)  # another rate shifts the voice
-        if speech
+        if speaks
         else (SOURCES[rng.integers(len(SOURCES))](rng, seconds * RATE), RATE)
-        for speech, talker in zip(is_speech, talkers, strict=False)
+        for speaks, talker in zip(is_speech, talkers, strict=False)
     ]
-    options = _room(rng, conversation) | {"duration": seconds, "seed": seed}
-    if rng.random() < (0.65 if conversation else 0.15) or count == 1:
-        babble = sum(np.resize(talker, 20 * RATE) for talker in talkers[count:])
-        noise = coloured(rng, babble) if rng.random() < 0.07 else NOISES[rng.integers(len(NOISES))](rng, 20 * RATE)
-        options |= {"noise": np.resize(noise, seconds * RATE), "noise_snr": "3..13" if seconds == 30 else "8..25"}
+    options = _still_room(rng) | {"duration": seconds, "seed": seed}
+    if rng.random() < 0.15:
+        babble = sum(np.resize(talker, seconds * RATE) for talker in talkers[count:])
+        noise = coloured(rng, babble) if rng.random() < 0.07 else rng.choice(np.array(NOISES))(rng, seconds * RATE)
+        options |= {"noise": noise, "noise_snr": "8..25"}
     signals, rates = zip(*sources, strict=True)
-    return bss_cli.mix(list(signals), RATE, source_rates=list(rates), **options), is_speech
+    mixed = bss_cli.mix(list(signals), RATE, source_rates=list(rates), **options)
+    return Room(mixed.mixture, mixed.references[:, 0], is_speech)
 
 
-def _voice(rng: Generator, file: Path) -> Array:
+def _voice(rng: Generator, audio: Array) -> Array:
     """At unit variance, from a random start, and at times in another colour."""
-    audio, rate = sf.read(file)
-    if rate != RATE or audio.ndim > 1:
-        raise SystemExit(f"{file} must be mono, at {RATE} Hz")
     audio = np.roll(audio, rng.integers(len(audio)))[: len(audio) // RATE * RATE]
     audio = coloured(rng, audio) if rng.random() < 0.5 else audio
     return audio / audio.std()
 
 
-def _room(rng: Generator, conversation: bool) -> dict[str, Any]:
-    options = {
+def _still_room(rng: Generator) -> dict[str, Any]:
+    return {
         "mixing": "room",
         "room": ["4..8", "4..6", "2.5..3.5"],
         "rt60": "0.13..0.48",
@@ -114,4 +144,3 @@ def _room(rng: Generator, conversation: bool) -> dict[str, Any]:
         "levels": "-4..4",
         "snr": rng.choice([30, 40, 40, 60]),
     }
-    return options | {"turns": "2..8", "gaps": "-1.9..0.6", "sway": rng.choice([0, 0.02])} if conversation else options

@@ -1,9 +1,9 @@
 """A close mic on each talker, with everyone audible on every track. Stem k is track k, cleaned.
 
 A long linear filter cancels nearly all of the bleed while the talkers keep still, and a gate turns down what is left.
-That gives each talker alone, so a second pass can subtract the others from the untouched track: it leaves a lone
-talker as recorded, and follows talkers who shift in their seats. Feeds are cancelled before all that, and
-are themselves left as they are.
+That gives each talker alone, so a second pass can subtract the others from the untouched track, and follow talkers who
+shift in their seats. A small network then chooses among those estimates, masks and the untouched track. Feeds are
+cancelled before all that, and are themselves left as they are.
 """
 
 import numpy as np
@@ -23,9 +23,9 @@ from bss_cli.core.models.crosstalk.demixing import (
     shrunk,
 )
 from bss_cli.core.models.crosstalk.feeds import Delayed, EchoCanceller, leak_lag, pieces_played
-from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.models.crosstalk.gate import Gate, Leaks, short_frames
 from bss_cli.core.models.crosstalk.layout import Layout
-from bss_cli.core.models.crosstalk.safeguard import trusted_share
+from bss_cli.core.models.crosstalk.selector import Selector
 from bss_cli.core.models.interface import Fit, Model, Problem, Render, Stem, has_settled
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.signal.decimation import Decimated
@@ -45,33 +45,32 @@ VALUES = 1 << 22  # samples over all tracks in a block, at the lower rate
 
 def fit(problem: Problem, options: BleedOptions) -> Fit:
     layout, top_hz = Layout(problem.tracks, problem.levels), problem.passages.excerpt(24).top_hz
-    low = Decimated(problem.centred, top_hz)
+    low, close = Decimated(problem.centred, top_hz), layout.leads("close")
     in_step, feeds, played = _fit_feeds(low, layout)
     tracks = without_feeds(_excerpt(problem, layout, in_step, played, low.factor), feeds)
-    close = layout.leads("close")
     affordable_ms = round(1000 * tracks.seconds / (FRAMES_PER_MIC * max(len(close), 2)))
     frame_ms = options.frame_ms or float(min(affordable_ms, MAX_FRAME_MS))
-    stft = Stft.lasting(frame_ms, low.rate)
+    stft, short = Stft.lasting(frame_ms, low.rate), short_frames(low.rate)
 
-    x, cost = stft.spectra(tracks), list[float]()
+    x, cost, gains = stft.spectra(tracks), list[float](), np.ones(len(layout.tracks), np.float32)
     demixing = np.tile(np.eye(tracks.channels, dtype=np.complex64), (stft.bins, 1, 1))
     if len(close) > 1:
-        balance = track_balance(_only(tracks, close), problem.levels[layout.channels][close])
+        balance = track_balance(Window(tracks.audio[close], low.rate), problem.levels[layout.channels][close])
         filters, cost = _linear_filter(x[:, close], stft, low.rate, balance.gains, problem.progress, options.iterations)
-        demixing[:, close[:, None], close] = filters
+        demixing[:, close[:, None], close], gains[layout.owner[close]] = filters, balance.gains
     demixing, others = project_back(demixing)
     # The other channels of close tracks, and room tracks, are cleaned of the talkers as those are now known.
     rest = np.setdiff1d(np.flatnonzero(~layout.has_role("feed")), close)
     if len(rest) and len(close):
-        leaks = regressed(x[:, rest], demixing[:, close] @ x, layout.leaks[rest][:, close], low.rate / stft.size)
-        others[:, rest[:, None], close] = leaks
-        demixing[:, rest] -= leaks @ demixing[:, close]
+        paths = regressed(x[:, rest], demixing[:, close] @ x, layout.leaks[rest][:, close], low.rate / stft.size)
+        others[:, rest[:, None], close] = paths
+        demixing[:, rest] -= paths @ demixing[:, close]
 
-    cancelled, trust = stft.restore(transformed(demixing, x), tracks), np.ones(len(layout.tracks), np.float32)
-    if len(close) > 1:
-        trust[layout.owner[close]] = trusted_share(_only(tracks, close), _only(cancelled, close), balance)
-    canceller = Canceller(feeds, stft, demixing, others, Gate.fit(cancelled, layout), trust[layout.owner], low.rate)
-    model = _Model(problem.recording, low, in_step, layout, canceller)
+    energy = power(short.spectra(stft.restore(transformed(demixing, x), tracks)))
+    leaks = Leaks.find(energy, layout)
+    selector = Selector.fit(power(short.spectra(tracks)), leaks, layout, gains[layout.owner])
+    canceller = Canceller(feeds, stft, demixing, others, Gate.fit(energy, leaks, layout, low.rate), selector, low.rate)
+    model = BleedModel(problem.recording, low, in_step, layout, canceller)
     return Fit(model, len(cost), not cost or has_settled(cost, TOLERANCE), cost, {"frame_ms": frame_ms})
 
 
@@ -99,10 +98,6 @@ def _excerpt(problem: Problem, layout: Layout, in_step: Recording, played: list[
     return excerpt.window(0, excerpt.samples)
 
 
-def _only(tracks: Window, channels: Array) -> Window:
-    return Window(tracks.audio[channels], tracks.rate)
-
-
 def _linear_filter(
     x: Array, stft: Stft, rate: int, gains: Array, progress: Progress, iterations: int
 ) -> tuple[Array, list[float]]:
@@ -120,14 +115,14 @@ def _linear_filter(
     return shrunk(demixing, power(x), variance, similar), cost
 
 
-class _Model(Model):
+class BleedModel(Model):
     large_blocks = True
 
     def __init__(
         self, recording: Recording, low: Decimated, in_step: Recording, layout: Layout, canceller: Canceller
     ) -> None:
-        self._recording, self._low, self._in_step = recording, low, in_step
-        self._layout, self._canceller, self._margin = layout, canceller, canceller.reach + low.reach
+        self._recording, self._low, self.in_step = recording, low, in_step
+        self._layout, self.canceller, self._margin = layout, canceller, canceller.reach + low.reach
         self.block = low.factor * max(VALUES // in_step.channels, 2 * self._margin)
         self.stems = [Stem(channel=track.channels[0]) for track in layout.tracks]
         self.power = np.array([np.isin(range(low.channels), track.channels) for track in layout.tracks], float)
@@ -148,5 +143,5 @@ class _Model(Model):
     def _change(self, start: int, stop: int) -> Array:
         """Only the change is worked out at the lower rate, so the top of the band passes untouched."""
         factor = self._low.factor
-        tracks = self._in_step.window(start // factor - self._margin, stop // factor + self._margin)
-        return self._low.raised(self._canceller(tracks).minus(tracks), start, stop)
+        tracks = self.in_step.window(start // factor - self._margin, stop // factor + self._margin)
+        return self._low.raised(self.canceller(tracks).minus(tracks), start, stop)

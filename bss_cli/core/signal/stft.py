@@ -88,9 +88,9 @@ class Stft:
         each(transform, spans(len(frames), self._batch(recording.channels)))
         return spectra
 
-    def spectra(self, window: Window) -> Array:
+    def spectra(self, window: Window, bins: int | None = None) -> Array:
         """Every frame that touches a window."""
-        return self.analyse(window, self.covering(window.start, window.samples))
+        return self.analyse(window, self.covering(window.start, window.samples), bins)
 
     def restore(self, spectra: Array, like: Window) -> Window:
         """The inverse of `spectra`."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter1d
 
 from bss_cli.core.methods import bleed
 from bss_cli.core.models.interface import Track
@@ -12,8 +13,9 @@ from bss_cli.core.runtime.progress import no_progress
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.methods import BleedOptions
 from bss_cli.options.separate import SeparateOptions
+from scripts.scenes import session
 from tests.scenes import Scene, echoes, taking_turns, track_snr
-from tests.voices import RATE, voices
+from tests.voices import RATE, SAMPLES, voices
 
 
 def cleaned(mixture, *tracks, rate=RATE):
@@ -68,3 +70,13 @@ def test_a_room_track_keeps_whoever_has_no_close_mic():
     scene = studio([[1, 0.2, 0.05], [0.2, 1, 0.05], [0.5, 0.5, 0.5]])
     stems = cleaned(scene.mixture, ("close", 0), ("close", 1), ("room", 2))
     assert track_snr(scene.images[2, 2], stems[2, 2]) > 12
+
+
+@pytest.mark.parametrize("pins", [{"device": "lavalier", "walker": True}, {"device": "stand", "compressor": True}])
+def test_a_talker_who_speaks_alone_is_not_harmed_when_their_mic_moves_or_is_compressed(pins):
+    speech = sorted((SAMPLES / "voices").glob("*.flac"))
+    scene = session(10_000, speech, 30, plain=True, talkers=2, rt60=0.45, distance=0.7, noise_snr=50, **pins)
+    own, stems = scene.images[[0, 1], [0, 1]], cleaned(scene.mixture, ("close", 0), ("close", 1))[[0, 1], [0, 1]]
+    alone = ~maximum_filter1d(scene.dry != 0, RATE)[::-1]
+    assert track_snr(own * alone, stems * alone).min() > 30
+    assert np.all(track_snr(own, stems) > track_snr(own, scene.mixture) + 5)

@@ -3,10 +3,14 @@
 from itertools import permutations
 
 import numpy as np
+import pytest
 
+from bss_cli.core.kernels.arrays import power
+from bss_cli.core.models.convnet import BANDS
 from bss_cli.core.models.crosstalk.demixing import PRIOR, cancel_locally, iss_sweep
-from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.models.crosstalk.gate import Gate, Leaks, short_frames
 from bss_cli.core.models.crosstalk.layout import Layout
+from bss_cli.core.models.crosstalk.selector import EDGES, Estimates, Options
 from bss_cli.core.signal.recording import Window
 from tests.draws import close, complex_normal
 from tests.scenes import snr, taking_turns
@@ -37,8 +41,18 @@ def test_the_local_canceller_follows_a_planted_leak_that_changes(rng):
 
 def test_the_gate_measures_a_planted_leak_and_turns_it_down():
     talkers = (taking_turns(2, 16) / 0.05).astype(np.float32)
-    tracks = Window(talkers + np.float32(0.01) * talkers[::-1], RATE)
-    gate = Gate.fit(tracks, Layout((), np.ones(2)))
+    tracks, layout = Window(talkers + np.float32(0.01) * talkers[::-1], RATE), Layout((), np.ones(2))
+    spectra = short_frames(RATE).spectra(tracks)
+    gate = Gate.fit(power(spectra), Leaks.find(power(spectra), layout), layout, RATE)
     # It is measured against the talker and their echo, so it comes out a little lower.
     close(np.median(gate.leak[10:200, [0, 1], [1, 0]], 0) / 0.01**2, 0.8, atol=0.15)
-    assert np.all(snr(talkers, gate(tracks).audio) > snr(talkers, tracks.audio) + 3)
+    assert np.all(snr(talkers, gate.stft.restore(gate(spectra)[0], tracks).audio) > snr(talkers, tracks.audio) + 3)
+
+
+@pytest.mark.parametrize("bins", [257, 513, 1537])
+def test_the_stem_is_the_blend_that_the_shares_say_at_any_rate(rng, bins):
+    track, first, second = complex_normal(rng, 3, bins, 2, 5)
+    masks, shares = rng.random((2, bins, 2, 5)), rng.dirichlet(np.ones(6), (BANDS, 2, 5)).transpose(3, 0, 1, 2)
+    choices = np.array([track, track * masks[0], first, second, second * masks[1], 0 * track])
+    by_bin = shares[:, np.digitize(np.arange(bins), EDGES) - 1]
+    close(Options(Estimates(track, first, second, None, None), masks, None).chosen(shares), (by_bin * choices).sum(0))

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from bss_cli.core.models import convnet
 from bss_cli.core.models.speech import network
 from bss_cli.core.models.speech.features import BINS, FEATURES
 from scripts import synthetic_sounds
@@ -17,7 +18,7 @@ from tests.voices import RATE
 
 def plain_network(seen, w):
     """One frame and one band at a time."""
-    edges = [np.linspace(*region, network.PER_REGION + 1, dtype=int) for region in network.REGIONS]
+    edges = [np.linspace(*region, convnet.PER_REGION + 1, dtype=int) for region in convnet.REGIONS]
     bands = [(k, slice(*pair)) for k, region in enumerate(edges) for pair in pairwise(region)]
     h = np.array([[frame[bins].ravel() @ w[f"in{k}"] for k, bins in bands] for frame in seen.transpose(1, 2, 0)])
     h += w["position"]
@@ -30,9 +31,9 @@ def plain_network(seen, w):
                 y[t, b] += np.maximum(x[u, c], 0) @ np.split(taps, 3)[tap]
         return y
 
-    for k, (across, along) in enumerate(network.DILATIONS):
+    for k, (across, along) in enumerate(convnet.DILATIONS):
         h = h + convolved(convolved(h, w[f"across{k}"], (0, across)) + w[f"bias{k}"], w[f"along{k}"], (along, 0))
-        if k in network.MIXED:
+        if k in convnet.MIXED:
             mixed = np.einsum("ab,tbc->tac", w[f"mix{k}"], np.maximum(h @ w[f"squeeze{k}"], 0))
             h = h + np.maximum(mixed, 0) @ w[f"expand{k}"]
     h = np.maximum(h, 0)
@@ -43,7 +44,7 @@ def plain_network(seen, w):
 
 
 def test_the_network_is_its_plain_version(rng):
-    seen, weights = rng.uniform(-1, 1, (FEATURES, 12, BINS)), network.shipped_weights()
+    seen, weights = rng.uniform(-1, 1, (FEATURES, 12, BINS)), convnet.shipped_weights(network.__package__)
     for fast, plain in zip(
         network.predict(seen.astype(np.float32), weights), plain_network(seen, weights), strict=True
     ):
@@ -51,7 +52,7 @@ def test_the_network_is_its_plain_version(rng):
 
 
 def test_the_weights_are_small():
-    assert len((files(network.__package__) / network.WEIGHTS).read_bytes()) < 1e6
+    assert len((files(network.__package__) / convnet.WEIGHTS).read_bytes()) < 1e6
 
 
 @pytest.mark.parametrize("make", [lambda: room(2), lambda: room(3), lambda: room(3).resampled(3), lambda: room(3, 4)])

@@ -7,14 +7,17 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.kernels.chunks import transformed
+from bss_cli.core.models import convnet
 from bss_cli.core.models.crosstalk.demixing import cancel_locally
 from bss_cli.core.models.crosstalk.feeds import EchoCanceller
 from bss_cli.core.models.crosstalk.gate import Gate
+from bss_cli.core.models.crosstalk.selector import Estimates, Selector
 from bss_cli.core.signal.levels import live_cells
 from bss_cli.core.signal.recording import Window
 from bss_cli.core.signal.stft import Stft
 
 LOCAL_MS = 768  # the frame of the filter that follows movement
+LOCAL_HZ = 3000  # above this, a path changes too fast to follow
 MUTE_CELL = 128  # samples
 LOCAL_REACH = 10  # frames that it looks to each side
 
@@ -32,7 +35,7 @@ class Canceller:
     demixing: Array  # (bins, talkers, mics): gives each talker as their own mic hears them
     others: Array  # (bins, mics, talkers): takes that to the other mics
     gate: Gate
-    trust: Array  # (mics,): how much to keep of what the talkers' filters change
+    selector: Selector
     rate: int
 
     @property
@@ -42,34 +45,43 @@ class Canceller:
     @property
     def reach(self) -> int:
         """The samples to either side that one sample of the result depends on."""
-        echoes = sum(feed.stft.size for feed in self.feeds)
-        return echoes + 2 * (self.stft.size + self.gate.reach) + self.local.size + LOCAL_REACH * self.local.hop
+        echoes, chosen = sum(feed.stft.size for feed in self.feeds), convnet.REACH * self.gate.stft.hop
+        return echoes + 2 * (self.stft.size + self.gate.reach) + self.local.size + LOCAL_REACH * self.local.hop + chosen
 
     def __call__(self, tracks: Window) -> Window:
         """A track stays silent while it is muted, or it would get the others' bleed with its sign turned."""
-        edges = np.arange(-(tracks.start % MUTE_CELL), tracks.audio.shape[1], MUTE_CELL).clip(0)
-        live = np.repeat(live_cells(tracks.audio, edges), np.diff(edges, append=tracks.audio.shape[1]), 1)
-        mics = without_feeds(tracks, self.feeds)
-        stems = self.gate(self._follow_movement(*self._subtract_others(mics, live)))
-        for k in np.flatnonzero(self.trust < 1):
-            stems.audio[k] += (1 - self.trust[k]) * (mics.audio[k] - stems.audio[k])
-        np.copyto(stems.audio, tracks.audio, where=~live)
+        stems = self.gate.stft.restore(self.selector(self.estimates(tracks)), tracks)
+        np.copyto(stems.audio, tracks.audio, where=~_live(tracks))
         return stems
 
-    def _subtract_others(self, tracks: Window, live: Array) -> tuple[Window, Window]:
-        """The tracks less the other talkers, and the first estimates of the talkers that this goes by."""
+    def estimates(self, tracks: Window) -> Estimates:
+        live, short = _live(tracks), self.gate.stft
+
+        def unless_muted(audio: Window) -> Window:
+            audio.audio *= live
+            return audio
+
+        tracks = without_feeds(tracks, self.feeds)
         x = self.stft.spectra(tracks)
-        talkers = self.stft.restore(transformed(self.demixing, x.copy()), tracks)
-        talkers.audio *= live
-        talkers = self.gate(talkers)
+        first = short.spectra(unless_muted(self.stft.restore(transformed(self.demixing, x.copy()), tracks)))
+        gated, echoing, leaked = self.gate(first)
+        talkers = short.restore(gated, tracks)
+        del gated
         x -= transformed(self.others, self.stft.spectra(talkers))
-        cancelled = self.stft.restore(x, tracks)
-        cancelled.audio *= live
-        return cancelled, talkers
+        second = unless_muted(self.stft.restore(x, tracks))
+        del x
+        second = self._follow_movement(second, talkers)
+        return Estimates(short.spectra(tracks), first, short.spectra(second), echoing, leaked)
 
     def _follow_movement(self, tracks: Window, talkers: Window) -> Window:
         """The tracks less what leaks as talkers move."""
-        local = self.local
+        local, bins = self.local, self.local.bin_at(LOCAL_HZ, self.rate)
         y = local.spectra(tracks)
-        cancel_locally(y, local.spectra(talkers), LOCAL_REACH, self.gate.leak_at(local, len(y)))
+        cancel_locally(y[:bins], local.spectra(talkers, bins), LOCAL_REACH, self.gate.leak_at(local, bins))
         return local.restore(y, tracks)
+
+
+def _live(tracks: Window) -> Array:
+    """`(channels, samples)`: where each is not muted."""
+    edges = np.arange(-(tracks.start % MUTE_CELL), tracks.audio.shape[1], MUTE_CELL).clip(0)
+    return np.repeat(live_cells(tracks.audio, edges), np.diff(edges, append=tracks.audio.shape[1]), 1)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, power, runs, spans
+from bss_cli.core.models import convnet
 from bss_cli.core.models.interface import Model, Problem, Render
 from bss_cli.core.models.local_gaussian.rendering import WienerModel
 from bss_cli.core.models.speech import network
@@ -23,7 +24,7 @@ SILENT = 3e-4  # a stem's share of a frame's power, under which it is left as it
 FAINT = 1e-6  # the same against the recording's mean power
 JUDGED = 16  # frames to each side that say whether a stem is speech
 BENEFIT_OF_DOUBT = 1  # added to that logit, since music and machines lie far under 0
-REACH = network.REACH + JUDGED
+REACH = convnet.REACH + JUDGED
 PIECE = 768  # frames that go through the network at a time
 
 
@@ -88,12 +89,12 @@ def corrections(estimates: _Estimates, sources: int) -> Array:
         n, frames, inner = job
         variants = estimates.spectra((slice(1, None), n), frames)
         parts = parts_of([spectra[n, frames], *variants], voices[frames], noise[frames])
-        gains, speech = network.predict(features(parts), network.shipped_weights())
+        gains, speech = network.predict(features(parts), convnet.shipped_weights(__package__))
         gains *= (_speech_share(speech, energy[n, frames]) * sounding[n, frames])[:, None]
         gains = _for_all_bins(gains[:, inner, None], spectra.shape[3])
         change[n, frames][inner] = sum(gain * part[inner] for gain, part in zip(gains, parts, strict=True))
 
-    needed = dilated(sounding, network.REACH)
+    needed = dilated(sounding, convnet.REACH)
     each(correct, [(n, *piece) for n in range(sources) for run in runs(needed[n]) for piece in _pieces(*run)])
     if sources < len(spectra):
         change[sources] = -change.sum(0)
