@@ -41,6 +41,9 @@ class Separated:
     notes: list[str]
     warnings: list[str]  # why the stems may not be separated; empty for a good result
     turns: list[Turn] | None = field(repr=False)  # who spoke when, from `full-rank` and `bleed`
+    roles: list[dict[str, Any]]  # per track: its `channels`, its `role`, that role's `probability`, and `absent` times
+    outputs: list[Array] = field(repr=False)  # each stem as its file would be: (channels, samples), so a pair is whole
+    leftover: Array | None = field(repr=False)  # (samples,): any sound that is in no stem
     alignment: list[Alignment] | None = None  # how each track lies against the first, if tracks were aligned
     noise: Array | None = field(default=None, repr=False)  # a room's background, shaped like one stem
     unmixing: Array | None = field(default=None, repr=False)  # (sources, mics), from the matrix methods
@@ -56,7 +59,8 @@ def separate(
     turns: Iterable[tuple[str, float, float] | Turn] | None = None,
     stems: Literal["mic", "images", "dry"] | None = None,
     channel: int | None = None,
-    channels: Sequence[int] | None = None,
+    channels: Sequence[int | Sequence[int]] | str | None = None,
+    roles: Sequence[str] | str | None = None,
     noise: bool | None = None,
     dereverb: bool | None = None,
     speech_model: bool | None = None,
@@ -80,7 +84,7 @@ def separate(
     placing = FileOptions.pick({"jobs": jobs, "start": start, "duration": duration, "sync": sync is None or sync})
     beside = {"filters": filters, "true_sources": true_sources, "train_on": train_on}
     values: dict[str, Any] = {"sources": sources, "method": method, "stems": stems, "channel": channel, "seed": seed}
-    values |= {"channels": channels, "noise": noise, "dereverb": dereverb, "speech_model": speech_model}
+    values |= {"channels": channels, "roles": roles, "noise": noise, "dereverb": dereverb, "speech_model": speech_model}
     request = make_request(None, values | method_options, [name for name in beside if beside[name] is not None])
     inputs = _tracks(mixture) if rate is None else [_input(mixture, rate, "mixture", "channels", "samples")]
     rate = max(each.recording.rate for each in inputs)
@@ -94,6 +98,11 @@ def separate(
         audio = np.concatenate(list(separation.blocks()), axis=-1)[separation.order()]
         summary = dict(vars(separation.summary()))
     summary |= {name: np.array(values) for name, values in summary.pop("findings").items()}
+    summary["outputs"] = [
+        audio[k, : separation.widths[n]] for k, n in enumerate(separation.order()[: separation.sources])
+    ]
+    if left := summary["leftover"]:
+        summary["leftover"] = left.read(0, left.samples)[0].astype(np.float32)
     audio = audio if request.options.stems == "images" else audio[:, 0]
     background = audio[-1] if separation.stems > separation.sources else None
     summary |= {"notes": [*timeline.notes, *summary["notes"]], "alignment": list(timeline.alignments) or None}

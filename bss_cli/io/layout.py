@@ -21,6 +21,7 @@ MIXTURE = "mixture"  # in a data set, the name of the file that lies beside its 
 LINEAR_MIXTURE = "linear_mixture"  # the sum of the sources, which musdbconvert writes there too
 REPORT = "report.json"
 NOISE = "noise"  # the stem of a room's background, without its extension
+LEFTOVER = "leftover"  # likewise, of any sound that is in no stem
 RTTM, LABELS = "turns.rttm", "turns.txt"
 GIVEN_TURNS = "given-turns"  # a copy of the turns that the user gave, without its extension
 PAGE = "report.html"

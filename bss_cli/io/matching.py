@@ -11,7 +11,7 @@ from pathlib import Path
 from bss_cli.errors import InputError
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.datasets import ONLY_SOURCE, STEM_NUMBER, Items, SourceFile, Tree, name_under
-from bss_cli.io.layout import NOISE, find_audio, is_folder, natural, source_files
+from bss_cli.io.layout import LEFTOVER, NOISE, find_audio, is_folder, natural, source_files
 from bss_cli.options.limits import MAX_SOURCES
 
 __all__ = ["ItemFiles", "SourceFile", "match", "references_for"]
@@ -190,9 +190,9 @@ def _unsplit(items: Items) -> Items:
 
 
 def _without_noise(estimates: Sequence[SourceFile], references: Sequence[SourceFile]) -> tuple[SourceFile, ...]:
-    """A separation's `noise.wav` belongs to no source, so it is an estimate only of a reference of that name."""
-    wanted = any(file.name.lower() == NOISE for file in references)
-    return tuple(file for file in estimates if wanted or file.split or file.name.lower() != NOISE)
+    """A separation's `noise.wav` and `leftover.wav` belong to no source, so each needs a reference of its name."""
+    unwanted = {NOISE, LEFTOVER} - {file.name.lower() for file in references}
+    return tuple(file for file in estimates if file.split or file.name.lower() not in unwanted)
 
 
 def _mixtures(path: Path, names: list[str]) -> dict[str, Path]:

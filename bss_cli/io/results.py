@@ -41,10 +41,12 @@ def save_report(stage: Path, report: Report) -> None:
 
 
 def result_files(report: Report) -> list[str]:
-    """The names of the stems, and of any noise stem and turns."""
+    """The names of the stems, and of any noise stem, leftover and turns."""
     names = [output["file"] for output in report["outputs"]]
     if noise := report.get("noise"):
         names.append(str(noise))
+    if leftover := report.get("leftover"):
+        names.append(str(leftover["file"]))
     return [*names, RTTM, LABELS] if report.get("turns") else names
 
 

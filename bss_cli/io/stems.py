@@ -16,23 +16,24 @@ def write_stems(
     paths: Sequence[Path],
     blocks: Iterable[Array],
     rate: int,
-    channels: int,
+    widths: Sequence[int],
     samples: int,
     encoding: str,
     time_reference: int | None = None,
 ) -> tuple[float, float]:
-    """Write blocks `(sources, channels, samples)`. Gives the gain that kept integers from clipping, and their peak.
+    """Write blocks `(sources, channels, samples)`, of whose channels each stem has the first `widths`.
 
-    The gain is known only after the last block, so integer stems are written as floats first.
+    Gives the gain that kept integers from clipping, and their peak. The gain is known only after the last block,
+    so integer stems are written as floats first.
     """
     peak = 0.0
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(AudioWriter(path, rate, channels, samples, time_reference=time_reference))
-            for path in paths
+            stack.enter_context(AudioWriter(path, rate, width, samples, time_reference=time_reference))
+            for path, width in zip(paths, widths, strict=True)
         ]
         for block in blocks:
-            write_together(writers, block)
+            write_together(writers, [stem[:width] for stem, width in zip(block, widths, strict=True)])
             if encoding != "float32":
                 peak = max(peak, float(np.abs(block).max()))
     if encoding == "float32":

@@ -13,14 +13,18 @@ def name_stems(asked: Sequence[str] | None, summary: Summary, tracks: Sequence[P
     numbered = list(summary.names)
     if not asked:
         return numbered, []
+    own = summary.roles if summary.method == "bleed" else []
+    if len(used := [track for track in own if track["role"] != "unused"]) == len(numbered):
+        own = used
     if asked == AFTER_TRACKS:
-        if channels := _own_channels(summary):
-            names = _channel_names(tracks)
-            return [names[channel - 1] for channel in channels], []
-        return numbered, [
-            "the stems do not each belong to one track, so they keep their numbers; "
-            "for a close mic per talker, try --method bleed"
-        ]
+        channels = [track["channels"][0] for track in own] or [k for k in dict.fromkeys(summary.channels) if k]
+        if len(channels) >= len(numbered):
+            return _track_names(channels[: len(numbered)], tracks), []
+        return numbered, ["the stems do not each belong to one track, so they keep their numbers; give --names A,B"]
+    for named in ("close", "feed", "room"), ("close", "feed"), ("close",):  # the other tracks' stems need no names
+        places = [k for k, track in enumerate(own) if track["role"] in named]
+        if len(places) == len(asked):
+            return [asked[places.index(k)] if k in places else name for k, name in enumerate(numbered)], []
     names = [*asked[: len(numbered)], *numbered[len(asked) :]]
     if len(asked) == len(numbered):
         return names, []
@@ -39,20 +43,11 @@ def renamed(message: str, before: Sequence[str], after: Sequence[str]) -> str:
     return re.sub(r"\bsource_\d+\b", lambda match: names.get(match[0], match[0]), message)
 
 
-def _own_channels(summary: Summary) -> list[int] | None:
-    """The input channel of each stem, from 1, if each has one to itself."""
-    if len(own := [channel for channel in dict.fromkeys(summary.channels) if channel]) == len(summary.channels):
-        return own
-    if summary.options["channel"] is None:  # the images of close mics, which have no reference mic
-        return sorted(summary.options["channels"] or range(1, len(summary.channels) + 1))
-    return None
-
-
-def _channel_names(tracks: Sequence[Path]) -> list[str]:
+def _track_names(channels: Sequence[int], tracks: Sequence[Path]) -> list[str]:
     """Each channel after its file. Where that is reserved or not unique, the channel's number goes with it."""
-    stems = [NOT_A_FILE_NAME.sub("_", track.stem) for track in tracks]
+    stems = [NOT_A_FILE_NAME.sub("_", tracks[k - 1].stem) for k in channels]
     keys = list(map(folded, stems))
     return [
         f"{stem} (channel {k})" if keys.count(folded(stem)) > 1 or RESERVED.fullmatch(stem) else stem
-        for k, stem in enumerate(stems, 1)
+        for k, stem in zip(channels, stems, strict=True)
     ]

@@ -1,11 +1,12 @@
 """One separation, from files to a folder of stems and its reports."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from bss_cli.core.kernels.arrays import spans
 from bss_cli.core.pipeline.run import fit_separation
 from bss_cli.core.pipeline.separation import Separation, Summary
 from bss_cli.core.pipeline.survey.channels import chosen_channels
@@ -16,7 +17,7 @@ from bss_cli.errors import InputError, naming_flags
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.files import write_text
 from bss_cli.io.given_turns import turns_for
-from bss_cli.io.layout import GIVEN_TURNS, LABELS, NOISE, RTTM
+from bss_cli.io.layout import GIVEN_TURNS, LABELS, LEFTOVER, NOISE, RTTM
 from bss_cli.io.matching import references_for
 from bss_cli.io.results import Report, changed_files, claimed, earlier_names, save_report, staged, transcript_files
 from bss_cli.io.staging import sweep
@@ -81,7 +82,8 @@ class Separator:
                 else:
                     given = GivenTurns.of(turns.turns, read.recording.seconds) if turns else None
                     separation = fit_separation(read.timeline, self.request, read.known, progress, given)
-                    tell(_choice(separation))
+                    for line in (*_track_lines(separation, read), _choice(separation)):
+                        tell(line)
                     aside = earlier_names(folder, transcript_files(folder))
                     with staged(folder, overwrite=files.overwrite, aside=aside) as stage:
                         summary, stems, gain = self._write(job, separation, read, stage, progress)
@@ -101,12 +103,12 @@ class Separator:
         others = [warning for warning in scores.get("warnings", []) if not warning.endswith(tuple(read.warnings))]
         return Outcome(report, kept is not None, told, report.get("warnings", []) + others, scores, error)
 
-    def _stem_channels(self, recording: Recording) -> int:
-        return recording.channels if self.request.options.stems == "images" else 1
-
     def _check(self, recording: Recording) -> None:
-        chosen_channels(recording, self.request.options.channels)
-        if self.files.format == "flac" and (channels := self._stem_channels(recording)) > MAX_FLAC_CHANNELS:
+        chosen_channels(recording, self.request.options.channel_numbers)
+        self._check_width(recording.channels if self.request.options.stems == "images" else 1)
+
+    def _check_width(self, channels: int) -> None:
+        if self.files.format == "flac" and channels > MAX_FLAC_CHANNELS:
             raise InputError(over_limit(f"{channels} channels", f"{MAX_FLAC_CHANNELS} in FLAC", "use --format pcm24"))
 
     def _write(
@@ -115,7 +117,8 @@ class Separator:
         """Write the stems, which get their names only once the last block has shown which is loudest."""
         encoding, recording = self.files.format, read.recording
         unnamed = [stage / f".{index}" for index in range(separation.stems)]
-        shape = (recording.rate, self._stem_channels(recording), recording.samples)
+        shape = (recording.rate, separation.widths, recording.samples)
+        self._check_width(max(separation.widths))
         gain, peak = write_stems(unnamed, separation.blocks(progress), *shape, encoding, read.time_reference)
         summary = separation.summary()
         names, warnings = name_stems(self.files.names, summary, read.tracks)
@@ -129,6 +132,11 @@ class Separator:
             unnamed[index].replace(stage / f"{name}.{extension}")
             for index, name in zip(separation.order(), names, strict=True)
         ]
+        if left := summary.leftover:
+            blocks = (left.read(*span)[None] for span in spans(left.samples, left.piece))
+            write_stems(
+                [stage / f"{LEFTOVER}.{extension}"], blocks, left.rate, [1], left.samples, encoding, read.time_reference
+            )
         notes = [*read.notes, *map(as_flags, summary.notes)]
         warnings = [
             *read.warnings,
@@ -147,6 +155,12 @@ class Separator:
 def _described(recording: Recording) -> str:
     channels = counted(recording.channels, "channel")
     return f"read {recording.seconds:.2f} s ({recording.samples} samples), {channels} at {recording.rate} Hz"
+
+
+def _track_lines(separation: Separation, read: Opened) -> Iterator[str]:
+    for track in separation.fitted.roles.tracks:
+        files = ", ".join(dict.fromkeys(read.tracks[k].name for k in track.channels))
+        yield f"{track.name}{f' ({files})' * (len(set(read.tracks)) > 1)}: {track.role}"
 
 
 def _choice(separation: Separation) -> str:
@@ -182,9 +196,15 @@ def _report(job: Job, read: Opened, summary: Summary, stems: Sequence[Path]) -> 
         ],
         "count_probability": summary.count_probability,
         "noise": noise[0].name if noise else None,
+        "leftover": _leftover(summary, stems[0].suffix),
+        "roles": summary.roles,
         "turns": None if summary.turns is None else RTTM,
         "notes": summary.notes,
         "warnings": summary.warnings,
         **summary.findings,
         "cost": summary.cost,
     }
+
+
+def _leftover(summary: Summary, extension: str) -> Report | None:
+    return {"file": LEFTOVER + extension, "times": summary.leftover.times} if summary.leftover else None

@@ -1,13 +1,25 @@
 """The options that decide what a separation gives, whether it runs on files or on arrays."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from bss_cli.errors import OptionError
-from bss_cli.options.declare import Options, nearest, option, refuse_unknown
+from bss_cli.options.declare import Options, listed, nearest, number, option, refuse_unknown
 from bss_cli.options.limits import MAX_CHANNELS, MAX_SOURCES
 from bss_cli.options.methods import METHODS, SEPARATE, Command
+
+ROLES = "close", "feed", "room", "unused"
+MAX_CHANNEL_NUMBER = 1024
+
+
+def _channels(value: Any) -> tuple[int | tuple[int, ...], ...]:
+    """Numbers, some of which are joined by + or are a list of their own."""
+    parts = listed(re.sub(r"\s*\+\s*", "+", value) if isinstance(value, str) else value)
+    groups = [part.split("+") if isinstance(part, str) else listed(part) for part in parts]
+    numbers = [tuple(number(k, int, 1, MAX_CHANNEL_NUMBER) for k in group) for group in groups]
+    return tuple(group if len(group) > 1 else group[0] for group in numbers)
 
 
 @dataclass(frozen=True)
@@ -29,8 +41,16 @@ class SeparateOptions(Options):
     channel: int | None = option(
         None, "The reference mic, from 1. Default: the first live one.", metavar="K", low=1, high=MAX_CHANNELS
     )
-    channels: tuple[int, ...] | None = option(
-        None, "Use only these channels, from 1. They keep their numbers.", metavar="K,...", low=1, high=1024
+    channels: tuple[int | tuple[int, ...], ...] | None = option(
+        None,
+        "Use only these channels, from 1. They keep their numbers. A + makes channels one track, as in 1,2,3+4.",
+        metavar="K,...",
+        low=1,
+        high=MAX_CHANNEL_NUMBER,
+        parse=_channels,
+    )
+    roles: tuple[str, ...] | None = option(
+        None, "A role per track, in order, in place of those found.", metavar="ROLE,...", choices=ROLES
     )
     noise: bool = option(True, "Leave a room's background in the stems, and write no noise stem.")
     dereverb: bool = option(
@@ -43,10 +63,21 @@ class SeparateOptions(Options):
         super().__post_init__()
         if self.channels is None:
             return
-        if len(set(self.channels)) < max(len(self.channels), 2):
+        if len(set(self.channel_numbers)) < max(len(self.channel_numbers), 2):
             raise OptionError("channels", "name two or more channels, and each only once")
-        if self.channel and self.channel not in self.channels:
+        if self.channel and self.channel not in self.channel_numbers:
             raise OptionError("channel", f"{self.channel} is not among --channels")
+
+    @property
+    def channel_numbers(self) -> list[int]:
+        """The `channels` in the order that they were given, from 1."""
+        return [k for each in self.channels or () for k in (each if isinstance(each, tuple) else [each])]
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """The channels of each track, from 0, if a + in `channels` says what the tracks are."""
+        groups = [[k - 1 for k in each] if isinstance(each, tuple) else [each - 1] for each in self.channels or ()]
+        return groups if len(groups) < len(self.channel_numbers) else []
 
 
 @dataclass(frozen=True)
@@ -76,6 +107,7 @@ def make_request(command: Command | None, values: Mapping[str, Any], known: Coll
     values = {key: value for key, value in values.items() if value is not None}
     options = SeparateOptions.pick(values)
     _check_method(command, options, known)
+    _check_roles(options, known)
     candidates = [options.method]
     if options.method == "auto":
         fitting = [name for name in methods_of(command) if (METHODS[name].mixing == "filters") == ("filters" in known)]
@@ -117,3 +149,19 @@ def _check_method(command: Command | None, options: SeparateOptions, known: Coll
     if "train_on" in known and not (method and method.trainable):
         allowed = " and ".join(name for name, each in METHODS.items() if each.trainable)
         raise OptionError("train_on", f"is for the methods {allowed}")
+
+
+def _check_roles(options: SeparateOptions, known: Collection[str]) -> None:
+    if not (roles := options.roles):
+        return
+    if "filters" in known:
+        raise OptionError("roles", "are for blind methods, and --filters already say what each mic hears")
+    if options.groups and len(roles) != len(options.groups):
+        raise OptionError("roles", f"give one for each of the {len(options.groups)} tracks in --channels")
+    is_blind = options.method not in ("auto", "bleed")
+    if is_blind and ("close" in roles or "room" not in roles):
+        raise OptionError("roles", f"{options.method} is for room tracks with no close mic; leave out --method")
+    if options.method == "bleed" and not {"close", "feed"} & set(roles):
+        raise OptionError("roles", "bleed needs a close track or a feed; leave out --method")
+    if options.channel and ("close" in roles or "room" not in roles):
+        raise OptionError("channel", "with these roles, each stem stands for its own track")

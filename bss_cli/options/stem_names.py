@@ -7,7 +7,9 @@ from typing import Any
 from bss_cli.options.declare import listed, shown, text
 
 AFTER_TRACKS = ("tracks",)
-RESERVED = re.compile(r"noise|turns|mixture|source_\d+", re.IGNORECASE)  # these mean something else in a result
+RESERVED = re.compile(
+    r"noise|leftover|turns|mixture|source_\d+", re.IGNORECASE
+)  # these mean something else in a result
 NOT_A_FILE_NAME = re.compile(
     r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f\u2028\u2029]|^\.|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.I
 )

@@ -93,8 +93,8 @@ def test_a_doubled_channel(method, scene):
 
 def test_a_channel_that_is_the_sum_of_two(method, scene):
     wider, mixture = with_channel(scene, 2, [1, 1])
-    if method in ("panned", "bleed"):
-        with pytest.raises(InputError, match=r"use full-rank|leave out `sources`"):
+    if method == "panned":
+        with pytest.raises(InputError, match="use full-rank"):
             wider.separate(method, mixture)
     else:
         loss = 0.2 if method == "full-rank" else 1.5

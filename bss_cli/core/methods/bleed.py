@@ -81,7 +81,9 @@ def _fit_feeds(low: Recording, layout: Layout) -> tuple[Recording, list[EchoCanc
     for lead in layout.leads("feed") if len(mics) else ():
         members = layout.members[layout.owner[lead]]
         pieces = pieces_played(Delayed(used, members.tolist()))
-        lags[members] = leak_lag(used, lead, mics, pieces)
+        if (lag := leak_lag(used, lead, mics, pieces)) is None:
+            continue
+        lags[members] = lag
         feeds.append(EchoCanceller.fit(Delayed(low, layout.channels, lags), members, mics, pieces))
         played += pieces[:: ceil_div(len(pieces), FEED_PIECES)]
     return Delayed(low, layout.channels, lags), feeds, played

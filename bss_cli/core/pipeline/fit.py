@@ -28,7 +28,7 @@ class Fitted:
 
 
 def fit_method(survey: Survey, roles: Roles, activity: Activity | None, request: Request, progress: Progress) -> Fitted:
-    slots, tuning = stem_slots(roles.method, survey), METHODS[roles.method].options.pick(request.tuning)
+    slots, tuning = stem_slots(roles, survey), METHODS[roles.method].options.pick(request.tuning)
     module = import_module(f"bss_cli.core.methods.{roles.method.replace('-', '_')}")
     fit: Fit = module.fit(replace(survey.problem, sources=slots.sources, activity=activity, progress=progress), tuning)
     return Fitted(roles, activity, tuning, slots, fit)

@@ -12,7 +12,8 @@ from bss_cli.core.pipeline.fit import fit_method
 from bss_cli.core.pipeline.hum import with_hum, without_hum
 from bss_cli.core.pipeline.refine import refine
 from bss_cli.core.pipeline.render import plan_outputs
-from bss_cli.core.pipeline.roles.choice import assign_roles
+from bss_cli.core.pipeline.roles.assign import assign_roles
+from bss_cli.core.pipeline.selection import select_tracks
 from bss_cli.core.pipeline.separation import FITTED, Separation
 from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.pipeline.survey.problem import take_survey
@@ -40,12 +41,12 @@ def fit_separation(
     request = request.for_speakers(len(turns.names)) if turns else request
     given, timeline = timeline, timeline if known else mended(timeline, request.options)
     survey = take_survey(timeline.recording, request.options, known, part_of(progress, 0, SURVEYED))
-    survey, roles = assign_roles(survey, request)
-    timeline, survey = fill_absences(timeline, survey, roles)
+    roles = assign_roles(survey, timeline.groups, request)
+    timeline, survey = fill_absences(timeline, select_tracks(survey, roles), roles)
     quiet, hum = without_hum(survey, roles.method)
     activity = diarise(quiet.problem, turns.turns if turns else ()) if roles.method == "full-rank" else None
     fitted = fit_method(quiet, roles, activity, request, part_of(progress, SURVEYED, FITTED))
     model = with_hum(refine(fitted, quiet, request.options), hum)
     outputs = plan_outputs(model, fitted, survey, request.options)
     outputs = as_recorded(outputs, timeline, given.recording, request.options)
-    return Separation(survey, request, fitted, outputs, turns)
+    return Separation(timeline, survey, request, fitted, outputs, turns)

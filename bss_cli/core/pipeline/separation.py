@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.judge.count import on_count
+from bss_cli.core.pipeline.judge.leftover import Accounts, Leftover
+from bss_cli.core.pipeline.judge.roles import on_leftover
 from bss_cli.core.pipeline.judge.verdict import judged_excerpt, verdict
 from bss_cli.core.pipeline.render import (
     Outputs,
 )
+from bss_cli.core.pipeline.roles.tracks import Assigned
 from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.pipeline.turns import StemLevels
 from bss_cli.core.runtime.progress import Progress, no_progress
@@ -42,15 +46,23 @@ class Summary:
     notes: list[str]
     warnings: list[str]
     turns: list[Turn] | None
+    roles: list[dict[str, Any]]  # per track, as in the report
+    leftover: Leftover | None  # any sound that is in no stem
 
 
 class Separation:
     """A fitted separation. Read all of `blocks`, and then `order` and `summary`."""
 
     def __init__(
-        self, survey: Survey, request: Request, fitted: Fitted, outputs: Outputs, given: GivenTurns | None
+        self,
+        timeline: Timeline,
+        survey: Survey,
+        request: Request,
+        fitted: Fitted,
+        outputs: Outputs,
+        given: GivenTurns | None,
     ) -> None:
-        self._given = given
+        self._timeline, self._given = timeline, given
         self._survey, self._request, self._outputs = survey, request, outputs
         self.fitted, self.render, self._reference, self._notes = (
             fitted,
@@ -63,6 +75,9 @@ class Separation:
         self._judged = judged_excerpt(survey)
         self._sample = np.zeros((self.stems, self._judged.samples), np.float32)
         self._energy = np.zeros(self.stems)
+        images = request.options.stems == "images"
+        self.widths = [survey.recording.channels if images else len(stem.own) or 1 for stem in outputs.stems]
+        self._accounts = Accounts(outputs.stems, survey.recording, images=images)
         self._levels = StemLevels(self.sources, survey.recording.samples, survey.recording.rate)
 
     @property
@@ -90,6 +105,7 @@ class Separation:
         energy = np.einsum("nct,nct->n", block, block, dtype=float)
         if not np.isfinite(energy).all():
             raise InputError(f"{self.fitted.roles.method} broke down on this recording; try another method")
+        self._accounts.add(span[0], block)
         own = [stem.channel or 0 for stem in self._outputs.stems]
         mono = block[np.arange(self.stems), own] if self._request.options.stems == "images" else block[:, 0]
         scaled = mono[: self.sources] * np.float32(1 / self._survey.channels.levels.max())
@@ -122,16 +138,19 @@ class Separation:
     def summary(self) -> Summary:
         order, fitted, fit = self.order()[: self.sources], self.fitted, self.fitted.fit
         channels = [(self._outputs.stems[n].channel or 0) + 1 for n in order]
-        findings = {**fit.findings, **self._outputs.findings}
+        findings = {} if fitted.roles.channels("feed") else {**fit.findings, **self._outputs.findings}
         findings = {name: [values[n] for n in order] for name, values in findings.items()}
         sample = self._sample[[n for n in order if n not in fitted.slots.silent]]
         mono = self._request.options.stems == "mic"
         names, count = self._names(order), fitted.activity.count if fitted.activity else None
-        warnings = verdict(sample, self._survey, fitted, self._request)
+        warnings = verdict(sample, self._timeline, self._survey, fitted)
         if count:
             warnings += on_count(
                 count, names, "turns" if self._given else "sources" if self._survey.problem.asked else None
             )
+        if leftover := self._accounts.leftover(self._timeline, self._survey.channels.meter, fitted.roles):
+            warnings.append(on_leftover(leftover, fitted.roles))
+        mics = {channel for channel in channels if channel - 1 not in fitted.roles.channels("feed")}
         return Summary(
             method=fitted.roles.method,
             reason=fitted.roles.reason,
@@ -145,8 +164,17 @@ class Separation:
             findings=findings,
             notes=self._outputs.notes + list(self._remarks(channels if mono else [], findings)),
             warnings=[*(self._given.warnings if self._given else []), *warnings],
-            turns=self._levels.turns(order, one_mic=len(set(channels)) == 1) if fitted.method.turns else None,
+            turns=self._levels.turns(order, one_mic=len(mics) == 1) if fitted.method.turns else None,
+            roles=[self._described(track) for track in fitted.roles.tracks],
+            leftover=leftover,
         )
+
+    def _described(self, track: Assigned) -> dict[str, Any]:
+        absent = dict.fromkeys(
+            (round(each.start, 2), round(each.stop, 2)) for each in self._timeline.absent(track.channels)
+        )
+        described = {"channels": [k + 1 for k in track.channels], "role": track.role}
+        return described | {"probability": round(track.probability, 3), "absent": list(map(list, absent))}
 
     def _remarks(self, channels: list[int], findings: dict[str, list[Any]]) -> Iterator[str]:
         fitted, problem = self.fitted, self._survey.problem
@@ -157,12 +185,13 @@ class Separation:
         if problem.asked is None and problem.filters is None and self._reference is not None:
             yield f"counted {counted(self.sources, 'source')}"
         options = self._request.options
-        if options.stems == "images" and options.channels and len(options.channels) < self._survey.recording.channels:
-            yield "the images are silent on the channels that --channels leaves out, and scores count those too"
+        if options.stems == "images" and 0 < len(options.channel_numbers) < self._survey.recording.channels:
+            yield "the images are silent on the channels that `channels` leaves out, and scores count those too"
         if not fitted.fit.converged:
             yield f"the fit had not converged by iteration {fitted.fit.iterations}"
+        feeds = fitted.roles.channels("feed")
         for k, channel in enumerate(channels, 1):
-            if self._reference is not None and channel != (usual := self._reference + 1):
+            if self._reference is not None and channel != (usual := self._reference + 1) and channel - 1 not in feeds:
                 yield f"source {k} is written from channel {channel}, since channel {usual} barely hears it"
         if "angles" in findings:
             yield "pan angles: " + ", ".join(f"{angle:.1f}" for angle in findings["angles"]) + " degrees"

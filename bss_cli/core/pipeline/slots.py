@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bss_cli.core.models.instantaneous.counting import independent_sources
+from bss_cli.core.pipeline.roles.tracks import Roles
 from bss_cli.core.pipeline.survey.channels import Channels
 from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.errors import InputError
@@ -17,12 +18,13 @@ class Slots:
     notes: list[str] = field(default_factory=list)
 
 
-def stem_slots(name: str, survey: Survey) -> Slots:
+def stem_slots(roles: Roles, survey: Survey) -> Slots:
+    name = roles.method
     method, problem, found = METHODS[name], survey.problem, survey.channels
     if method.stereo_only and len(found.usable) != 2:
         raise InputError(f"{name} is for stereo, and there are {len(found.usable)} usable channels; use full-rank")
     if method.stems == "per track":
-        return _track_slots(name, problem.asked, found)
+        return _track_slots(roles)
     if method.stems == "any":
         return Slots(problem.sources)
     if problem.asked is None:
@@ -43,15 +45,17 @@ def require_enough_channels(sources: int, found: Channels) -> None:
         raise InputError(f"{sources} sources are more than the {have}; bss separate can find more, with `method=auto`")
 
 
-def _track_slots(name: str, asked: int | None, found: Channels) -> Slots:
-    """Stem k stays with mic k, so a track that is left out keeps a silent stem, unless `sources` leaves it out too."""
-    usable, chosen = found.usable, found.chosen
-    if len(usable) > MAX_SOURCES:
-        raise InputError(over_limit(f"{len(usable)} close mics", f"{MAX_SOURCES} sources"))
-    if asked == len(usable):
+def _track_slots(roles: Roles) -> Slots:
+    """Stem k stays with track k, so an unused track keeps a silent stem, unless `sources` leaves it out too."""
+    tracks, asked = roles.tracks, roles.sources
+    used = [k for k, track in enumerate(tracks) if track.role != "unused"]
+    if len(used) > MAX_SOURCES:
+        raise InputError(over_limit(f"{len(used)} close mics", f"{MAX_SOURCES} sources"))
+    if asked == len(used):
         return Slots(asked)
-    if asked not in (None, len(chosen)):
-        raise InputError(f"{name} gives one stem per mic, so {len(chosen)}, not {asked}; leave out `sources`")
-    kept = chosen if asked else chosen[: chosen.index(usable[-1])]
-    silent: dict[int, int | None] = {k: channel for k, channel in enumerate(kept) if channel not in usable}
-    return Slots(len(usable), silent, [f"source {k + 1} is silent, so the rest match their mics" for k in silent])
+    if asked not in (None, len(tracks)):
+        raise InputError(f"{roles.method} gives one stem per track, so {len(tracks)}, not {asked}; leave out `sources`")
+    silent: dict[int, int | None] = {
+        k: track.channels[0] for k, track in enumerate(tracks if asked else tracks[: used[-1]]) if k not in used
+    }
+    return Slots(len(used), silent, [f"source {k + 1} is silent, so the rest match their tracks" for k in silent])

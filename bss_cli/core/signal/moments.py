@@ -5,15 +5,18 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array, spans
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import in_order
+from bss_cli.core.signal.meter import Meter
 from bss_cli.core.signal.recording import Recording, require_finite
 
 
-def moments(recording: Recording, progress: Progress = no_progress) -> tuple[Array, Array]:
-    """Over the samples that are not digital silence. It refuses NaN and infinity."""
+def moments(recording: Recording, progress: Progress = no_progress, meter: Meter | None = None) -> tuple[Array, Array]:
+    """Over the samples that are not digital silence. It refuses NaN and infinity, and feeds any `meter`."""
 
     def sums(span: tuple[int, int]) -> tuple[Array, Array, int]:
         block = recording.read(*span)
         require_finite(block, span[0], recording.rate)
+        if meter:
+            meter.add(span[0], block)
         # `@` would hold the GIL for so small a result
         return np.dot(block, block.T), block.sum(1), int(np.count_nonzero(block.any(0)))
 

@@ -233,6 +233,7 @@ def test_chosen_channels_keep_their_numbers():
 def test_two_silent_guests_keep_their_tracks_unless_only_the_talkers_are_asked_for():
     filters = close_mics(4, leak=0.15).filters
     filters[[0, 2]] += echoes(0, np.zeros((2, 4)), reverb=0.25, seed=1)
+    filters[2] = np.roll(filters[2], 40, -1)  # at the same distances, the two would be one stereo pair
     scene = Scene(np.insert(taking_turns(2, 16), [0, 1], 0, 0), filters, close=True)
     every, talkers = scene.separate(sources=None), scene.separate(sources=2)
     assert every.channels == [1, 2, 3, 4] and talkers.channels == [2, 4] and not every.warnings

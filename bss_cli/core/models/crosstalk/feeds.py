@@ -15,6 +15,7 @@ from bss_cli.core.signal.stft import Stft
 PIECE_SECONDS, PIECES = 4, 30  # that a feed's filters are fitted on
 PLAYING = 0.003  # a piece's power over that of the feed's loudest
 MAX_LAG_MS = 1000
+CLEAR_PEAK = 100  # its power over the mean: up to 60 by chance in a short clip, and thousands for a leak
 FRAMES, FRAME_MS = 16, (128, 2048)  # frame lengths of sound that a filter needs, and the limits of that length
 
 
@@ -40,15 +41,18 @@ def pieces_played(feed: Recording) -> list[Span]:
     return [pieces[k] for k in spread(np.flatnonzero(energy >= PLAYING * energy.max()), PIECES)]
 
 
-def leak_lag(recording: Recording, feed: int, mics: Array, pieces: list[Span]) -> int:
-    """The samples by which the mics hear a feed late: the peak of their cross-correlations (GCC-PHAT)."""
+def leak_lag(recording: Recording, feed: int, mics: Array, pieces: list[Span]) -> int | None:
+    """The samples by which the mics hear a feed late: the peak of their cross-correlations (GCC-PHAT).
+
+    None if no peak stands out, so that they do not hear it.
+    """
     stft = Stft.lasting(4 * MAX_LAG_MS, recording.rate, overlap=2)
     x = _spectra(recording, stft, pieces)
     x /= np.sqrt(np.abs(x)) + 1e-6  # so that one loud moment does not decide
     cross = np.sum(x[:, mics] * x[:, feed, None].conj(), 2)
     strength = np.sum(np.fft.irfft(cross / (np.abs(cross) + TINY), axis=0) ** 2, 1)
     lags = np.arange(-stft.size // 4, stft.size // 4)
-    return int(lags[strength[lags].argmax()])
+    return int(lags[strength[lags].argmax()]) if strength[lags].max() > CLEAR_PEAK * strength[lags].mean() else None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """How much is left in common between stems. Separate sources have nothing in common."""
 
+from functools import cached_property
+
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, cosines
@@ -34,8 +36,17 @@ class Dependence:
 
     def envelopes(self) -> float:
         """The correlation between the spectrograms. It also shows one source and its echoes."""
+        return self._with_nearest(self._envelopes)
+
+    def most_alike(self) -> tuple[int, int]:
+        """The two stems whose spectrograms are, in their order."""
+        first, second = np.unravel_index(np.triu(self._envelopes + 1, 1).argmax(), self._envelopes.shape)
+        return int(first), int(second)
+
+    @cached_property
+    def _envelopes(self) -> Array:
         envelopes = np.sqrt(self._magnitude)
-        return self._with_nearest(cosines((envelopes - envelopes.mean(2, keepdims=True)).swapaxes(0, 1)))
+        return cosines((envelopes - envelopes.mean(2, keepdims=True)).swapaxes(0, 1))
 
     def delayed(self) -> tuple[float, float]:
         """The highest correlation between two stems' harmonics at a lag, and that lag in seconds."""

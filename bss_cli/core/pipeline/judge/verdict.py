@@ -7,22 +7,21 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.diarisation.activity import RoughStems
+from bss_cli.core.models.instantaneous.counting import sources_under_gains
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.judge.dependence import Dependence
 from bss_cli.core.pipeline.judge.movement import seems_to_move
-from bss_cli.core.pipeline.roles.choice import suitable
-from bss_cli.core.pipeline.roles.kinds import has_delays, sources_under_gains
+from bss_cli.core.pipeline.judge.roles import is_unsuited, on_alike_tracks, on_doubt
 from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.signal.excerpt import Excerpt
-from bss_cli.options.methods import METHODS
-from bss_cli.options.separate import Request
 from bss_cli.wording import counted
 
 MAX_DEPENDENCE = 0.62  # coherence plus the correlation of the envelopes
 MAX_DEPENDENCE_KNOWN = 1.4  # the same with known filters, where the papers' methods leave more and still gain
 # The dependence from which an explicit `method` is checked, by its kind of mixing. Gains never suit a room.
 SUSPECT = {"gains": -np.inf, "close mics": 0.13, "room": MAX_DEPENDENCE, "filters": np.inf}
-MAX_DELAYED = 0.2
+MAX_DELAYED, MAX_ECHO_SECONDS = 0.2, 1
 MIN_CONTRAST_DB = 1.5
 MAX_MUTED = 0.1  # the share of the time
 MAX_CLIPPED = 0.02  # the share of a channel's samples
@@ -32,17 +31,18 @@ def judged_excerpt(survey: Survey) -> Excerpt:
     return survey.problem.passages.excerpt(18, piece=6)
 
 
-def verdict(stems: Array, survey: Survey, fitted: Fitted, request: Request) -> list[str]:
+def verdict(stems: Array, timeline: Timeline, survey: Survey, fitted: Fitted) -> list[str]:
     """`stems` are the sources in the `judged_excerpt`, as `(sources, samples)`. Only the likeliest cause is named."""
     dependence = Dependence(stems, survey.recording.rate)
     alike = dependence.coherence() + dependence.envelopes()
     causes = chain(
         _on_clipping(survey),
         _on_muting(survey, fitted),
-        _on_method(alike, survey, fitted, request),
+        _on_method(alike, fitted),
+        on_doubt(fitted.roles),
         _on_movement(survey, fitted),
         _on_count(len(stems), survey, fitted),
-        _on_stems(alike, dependence, survey, fitted),
+        _on_stems(alike, dependence, timeline, survey, fitted),
     )
     return list(islice(causes, 1))
 
@@ -78,7 +78,7 @@ def _on_count(stems: int, survey: Survey, fitted: Fitted) -> Iterator[str]:
         return
     if fitted.method.stems == "up to channels":
         found = sources_under_gains(problem)
-    if found in (None, problem.asked) or (fitted.method.mixing == "gains" and has_delays(problem)):
+    if found in (None, problem.asked) or (fitted.method.mixing == "gains" and is_unsuited(fitted.roles)):
         return  # in a room, a count that assumes gains says nothing
     if found and found > problem.asked:
         yield (
@@ -92,12 +92,8 @@ def _on_count(stems: int, survey: Survey, fitted: Fitted) -> Iterator[str]:
         )
 
 
-def _on_method(alike: float, survey: Survey, fitted: Fitted, request: Request) -> Iterator[str]:
-    mixing = fitted.method.mixing
-    if fitted.roles.reason or alike < SUSPECT[mixing]:
-        return
-    suited = [METHODS[candidate.method].mixing for candidate in suitable(survey, request)]
-    if mixing not in suited or (mixing != suited[-1] and alike > MAX_DEPENDENCE):
+def _on_method(alike: float, fitted: Fitted) -> Iterator[str]:
+    if alike >= SUSPECT[fitted.method.mixing] and is_unsuited(fitted.roles):
         yield f"{fitted.roles.method} does not suit this recording; try it with no `method`"
 
 
@@ -111,29 +107,30 @@ def _on_movement(survey: Survey, fitted: Fitted) -> Iterator[str]:
         )
 
 
-def _on_stems(alike: float, dependence: Dependence, survey: Survey, fitted: Fitted) -> Iterator[str]:
+def _on_stems(
+    alike: float, dependence: Dependence, timeline: Timeline, survey: Survey, fitted: Fitted
+) -> Iterator[str]:
     if alike > (MAX_DEPENDENCE_KNOWN if fitted.method.mixing == "filters" else MAX_DEPENDENCE):
-        yield f"the stems are much alike, so they are probably not separated; {_likely_causes(survey, fitted)}"
+        cause = _likely_cause(dependence, survey, fitted)
+        yield f"the stems are much alike, so they are probably not separated; {cause}"
     elif dependence.contrast_db() < MIN_CONTRAST_DB and survey.problem.filters is None:
         yield (
             "two stems are steady and have one spectrum, and no method here can part such sources; "
             "a part of the recording in which one of them changes or pauses would help"
         )
-    elif fitted.method.stems == "per track" and (delayed := dependence.delayed())[0] > MAX_DELAYED:
-        yield (
-            f"the tracks share sound but are about {delayed[1]:.1f} s out of step, so their bleed is still there; "
-            "give each as a file of its own with `tracks`, and without `sync=False`"
-        )
+    elif fitted.method.stems == "per track" and not timeline.alignments:
+        likeness, seconds = dependence.delayed()
+        is_echo = fitted.roles.channels("feed") and fitted.roles.channels("close") and seconds < MAX_ECHO_SECONDS
+        if likeness > MAX_DELAYED and not is_echo:  # the late leak of a feed is cancelled where it is
+            advice = "leave out `sync=False`" if len(timeline.groups) > 1 else "give each as a file with `tracks`"
+            yield f"the tracks share sound but are about {seconds:.1f} s out of step, so their bleed stays; {advice}"
 
 
-def _likely_causes(survey: Survey, fitted: Fitted) -> str:
+def _likely_cause(dependence: Dependence, survey: Survey, fitted: Fitted) -> str:
     if survey.problem.filters is not None:
-        return "check that the filters belong to this recording, or try without `filters`"
+        return "the filters may not belong to this recording, so try it without `filters`"
     if fitted.method.stems == "per track":
-        return "two mics may be on one talker, or the mics may move; choose one mic per talker with `channels`"
+        return on_alike_tracks(fitted.roles, dependence.most_alike())
     if survey.problem.asked:
         return "there may be fewer sources, or two at one place; bss separate counts them if you leave out `sources`"
-    return (
-        "the sources may be at one place, move about, or be on channels that are out of step; "
-        "try a part in which they keep still (`start`, `duration`), or give each channel as a file with `tracks`"
-    )
+    return "the sources may be at one place, or move about; try a part in which they keep still, with `start`"

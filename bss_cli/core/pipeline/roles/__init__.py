@@ -1,1 +1,1 @@
-"""What kind of recording it is, and which method suits it."""
+"""What each track is for, and which method suits them. Start with `assign.py`."""

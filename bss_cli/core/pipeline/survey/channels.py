@@ -8,6 +8,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.pipeline.survey.dual_mono import is_copy
 from bss_cli.core.runtime.progress import Progress, no_progress
+from bss_cli.core.signal.meter import Meter
 from bss_cli.core.signal.moments import moments
 from bss_cli.core.signal.recording import Derived, Recording
 from bss_cli.errors import InputError
@@ -25,6 +26,7 @@ class Channels:
     offset: Array  # (channels,): the mean
     covariance: Array  # (channels, channels)
     resolution: float
+    meter: Meter  # the power of each channel over time
     notes: list[str]
 
     @property
@@ -64,10 +66,9 @@ class Channels:
             gains[k, original] = self.covariance[k, original] / self.covariance[original, original]
         return gains[:, self.usable] * self.levels
 
-    def without(self, channels: Sequence[int], cause: str) -> "Channels":
-        originals = {k: original for k, original in self.originals.items() if original not in channels}
-        notes = [f"channel {k + 1} {cause}, so it is left out" for k in channels]
-        return replace(self, originals=originals, notes=self.notes + notes)
+    def of(self, usable: Sequence[int]) -> "Channels":
+        """Only some of the usable ones, and their copies."""
+        return replace(self, originals={k: original for k, original in self.originals.items() if original in usable})
 
 
 class CleanView(Derived):
@@ -89,7 +90,8 @@ class CleanView(Derived):
 
 def check_channels(recording: Recording, chosen: Sequence[int], progress: Progress = no_progress) -> Channels:
     """Refuse what cannot be separated, and find the dead channels, copies, offsets and levels of the rest."""
-    mean, covariance = moments(recording, progress)
+    meter = Meter(recording.channels, recording.samples, recording.rate)
+    mean, covariance = moments(recording, progress, meter)
     power = np.diag(covariance)
     varying = [k for k in chosen if power[k] > 1e-12 * mean[k] ** 2]
     if not varying:
@@ -104,7 +106,7 @@ def check_channels(recording: Recording, chosen: Sequence[int], progress: Progre
         kind = "dual mono" if len(live) > 1 else "in effect mono"
         raise InputError(f"the recording is {kind} ({'; '.join(causes)}), and separating needs two different channels")
     notes = [f"{cause}, so it is left out" for cause in causes]
-    return Channels(list(chosen), originals, mean, covariance, recording.resolution, notes)
+    return Channels(list(chosen), originals, mean, covariance, recording.resolution, meter, notes)
 
 
 def chosen_channels(recording: Recording, asked: Sequence[int] | None) -> list[int]:

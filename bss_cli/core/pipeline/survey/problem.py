@@ -24,13 +24,17 @@ class Survey:
     channels: Channels
     problem: Problem
     known: Known | None
+    options: SeparateOptions
 
-    def without(self, channels: list[int], cause: str, options: SeparateOptions) -> "Survey":
-        return _posed(self.recording, self.channels.without(channels, cause), options, self.known)
+    def of(self, channels: list[int]) -> "Survey":
+        """Of only some of the usable channels."""
+        if channels == self.channels.usable:
+            return self
+        return _posed(self.recording, self.channels.of(channels), self.options, self.known)
 
 
 def take_survey(recording: Recording, options: SeparateOptions, known: Known | None, progress: Progress) -> Survey:
-    chosen = chosen_channels(recording, options.channels)
+    chosen = chosen_channels(recording, options.channel_numbers)
     if len(chosen) < recording.channels:
         recording = _Muted(recording, chosen)
     found = check_channels(recording, chosen, part_of(progress, 0, 0.1) if options.dereverb else progress)
@@ -64,7 +68,7 @@ def _posed(recording: Recording, found: Channels, options: SeparateOptions, know
         noise=options.noise,
         seed=options.seed,
     )
-    return Survey(recording, found, known_problem(problem, known, found) if known else problem, known)
+    return Survey(recording, found, known_problem(problem, known, found) if known else problem, known, options)
 
 
 class _Muted(Derived):

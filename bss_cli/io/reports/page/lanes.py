@@ -9,6 +9,7 @@ from bss_cli.core.scoring.results import Item, Source
 from bss_cli.io.audio import AudioFile
 from bss_cli.io.matching import ItemFiles, SourceFile
 from bss_cli.io.reports.page.listening import Lane, Part
+from bss_cli.options.separate import SeparateOptions
 
 Report = Mapping[str, Any]
 
@@ -39,7 +40,7 @@ def separation_lanes(report: Report, item: Item | None, mixture: Sequence[Path],
     channels = [output["channel"] for output in report["outputs"]]
     tracks, copy = [Part(path) for path in mixture], folder / "page-mixture.mp3"
     mics = _mics(report, tracks, folder)
-    chosen = sorted(report["options"].get("channels") or [])
+    chosen = sorted(SeparateOptions(channels=report["options"].get("channels")).channel_numbers)
     if channel := _shared(channels):
         lanes = [replace(mics[channel - 1], kind="mixture", link=copy)]
     elif chosen:

@@ -26,7 +26,7 @@ MIN_SECONDS = 3
 def mended(timeline: Timeline, options: SeparateOptions) -> Timeline:
     """Only the channels that the user chose are looked at."""
     whole = timeline.recording
-    chosen = chosen_channels(whole, options.channels)
+    chosen = chosen_channels(whole, options.channel_numbers)
     if whole.seconds < MIN_SECONDS:
         return timeline
     recording = Section(whole, 0, whole.samples, chosen) if len(chosen) < whole.channels else whole

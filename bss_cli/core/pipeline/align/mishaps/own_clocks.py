@@ -17,9 +17,9 @@ def as_recorded(outputs: Outputs, timeline: Timeline, given: Recording, options:
     """Adds the notes on what was mended, and moves back the stems that each have a mic of their own."""
     rows = {}
     for k, stem in enumerate(outputs.stems if outputs.reference is None else ()):
-        for channel in range(first := stem.channel or 0, first + getattr(stem, "width", 1)):
+        for place, channel in enumerate(stem.own):
             if channel in timeline.slips:
-                rows[k, channel if options.stems == "images" else channel - first] = channel, timeline.slips[channel]
+                rows[k, channel if options.stems == "images" else place] = channel, timeline.slips[channel]
     render = _moved_back(outputs.render, rows, given) if rows else outputs.render
     return replace(outputs, render=render, notes=[*timeline.repairs, *outputs.notes])
 
