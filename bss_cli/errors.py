@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bss_cli.wording import as_flags
-
 
 class BssError(Exception):
     """Anything that bss refuses or fails to do."""
@@ -55,15 +53,3 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         raise UsageError(
             f'{purpose} needs the {extra} extra: in the bss clone, run pip install ".[{extra}]"'
         ) from error
-
-
-@contextmanager
-def naming_flags() -> Iterator[None]:
-    """Word the errors of `core` for the command line."""
-    try:
-        yield
-    except BssError as error:
-        if isinstance(error, OptionError):
-            error.cause = as_flags(error.cause)
-        error.args = (*error.args[:-1], as_flags(error.args[-1]))
-        raise

@@ -11,7 +11,7 @@ from bss_cli.core.signal.points import short_frames
 from bss_cli.core.signal.recording import ArrayRecording
 from scripts.scenes import RATE, Scene, Speech, conversation
 
-MIN_SECONDS = 1  # someone who says less than this is not expected to get a stem
+MIN_SECONDS = 2  # someone who says less than this is not expected to get a stem
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,9 @@ class Labelled:
     drawn: dict[str, Any]
 
     @property
-    def count(self) -> int:
-        return int(np.sum(self.seconds >= MIN_SECONDS))
+    def counts(self) -> tuple[int, int]:
+        """The least and the most stems that would be right, since a few words may or may not get one."""
+        return int(np.sum(self.seconds >= MIN_SECONDS)), np.count_nonzero(self.seconds)
 
 
 def recordings(seed: int, speech: Speech) -> Iterator[Labelled]:
@@ -47,6 +48,61 @@ def recordings(seed: int, speech: Speech) -> Iterator[Labelled]:
     talkers = int(rng.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5]))
     clip = conversation(seed + 10**6, speech, seconds, talkers=talkers, at_once=True, **pins(0.6))
     yield labelled(clip, 0, seconds)
+
+
+def usual_recordings(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """The same at its commonest: a meeting of a few, among whom place often misleads, and a clean clip."""
+    rng = np.random.default_rng([seed, 26])
+    talkers, seconds = int(rng.choice([2, 2, 3, 3, 4])), round(rng.uniform(50, 120))
+    usual = {"noise_snr": rng.uniform(15, 35), "distance": rng.uniform(0.7, 1.7), "music": False, "radio": False}
+    odd = {"walker": rng.random() < 0.45, "same_delay": rng.random() < 0.3, "moved": rng.random() < 0.15}
+    yield labelled(conversation(seed + 2 * 10**6, speech, seconds, talkers=talkers, **usual, **odd), 0, seconds)
+    talkers, seconds = int(rng.choice([2, 2, 3, 3, 4])), round(rng.uniform(4, 12))
+    clean = {"noise_snr": rng.uniform(30, 80), "rt60": rng.uniform(0.15, 0.5), "distance": rng.uniform(0.7, 1.5)}
+    clip = conversation(seed + 3 * 10**6, speech, seconds, True, talkers=talkers, at_once=True, motion=0, **clean)
+    yield labelled(clip, 0, seconds)
+
+
+def long_clip(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """People who talk without a break for so long that they might be taken for one person in a conversation."""
+    rng = np.random.default_rng([seed, 27])
+    talkers, seconds = int(rng.choice([1, 2, 2, 3, 3, 4, 4])), round(rng.uniform(18, 26))
+    still = {"motion": rng.choice([0, 0, 1]), "noise_snr": rng.uniform(8, 35), "rt60": rng.uniform(0.2, 0.7)}
+    yield labelled(
+        conversation(seed + 4 * 10**6, speech, seconds, True, talkers=talkers, at_once=True, **still), 0, seconds
+    )
+
+
+def misleading(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """A meeting in which two people have one voice, or else in which everyone moves at some time."""
+    rng = np.random.default_rng([seed, 28])
+    talkers, seconds = int(rng.choice([2, 3, 3, 4, 5])), round(rng.uniform(50, 100))
+    pins = {"noise_snr": rng.uniform(18, 45), "distance": rng.uniform(0.7, 1.5), "rt60": rng.uniform(0.2, 0.6)}
+    if rng.random() < 0.4:
+        pins |= {"voices": rng.permutation(len(speech))[: talkers - 1][np.arange(talkers) % (talkers - 1)].tolist()}
+        pins |= {"motion": rng.choice([0, 0.5, 1])}
+    else:
+        pins |= {str(rng.choice(["moved", "moved", "seat_change", "walker"])): True}
+    yield labelled(conversation(seed + 5 * 10**6, speech, seconds, True, talkers=talkers, **pins), 0, seconds)
+
+
+def beside_a_radio(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """A conversation in a quiet room, but for speech or music that never stops."""
+    rng = np.random.default_rng([seed, 29])
+    talkers = int(rng.choice([1, 2, 2, 3, 4, 5]))
+    pins = {"noise_snr": rng.uniform(25, 60), "distance": rng.uniform(0.7, 1.5), "rt60": rng.uniform(0.15, 0.5)}
+    pins |= {str(rng.choice(["radio", "music", "music"])): True, "motion": rng.choice([0, 0, 1])}
+    seconds = round(rng.uniform(12, 20) * (talkers + 1))
+    yield labelled(conversation(seed + 6 * 10**6, speech, seconds, True, talkers=talkers, **pins), 0, seconds)
+
+
+def dry_clip(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """A few seconds in a studio, where nothing can hide a source."""
+    rng = np.random.default_rng([seed, 30])
+    talkers, seconds = int(rng.choice([1, 1, 2, 2, 3])), round(rng.uniform(3, 8))
+    pins = {"noise_snr": rng.uniform(35, 80), "distance": rng.uniform(0.5, 1.1), "rt60": rng.uniform(0.15, 0.3)}
+    pins |= {"motion": 0, "at_once": True, "device": str(rng.choice(["pair", "line", "ring"]))}
+    yield labelled(conversation(seed + 7 * 10**6, speech, seconds, True, talkers=talkers, **pins), 0, seconds)
 
 
 def labelled(scene: Scene, start: float, stop: float) -> Labelled:

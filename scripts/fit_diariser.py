@@ -28,12 +28,22 @@ from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.excerpt import Excerpt
 from bss_cli.core.signal.points import short_frames
 from bss_cli.core.signal.recording import ArrayRecording
-from scripts.diariser_scenes import Labelled, recordings
+from scripts import diariser_scenes as drawn
+from scripts.diariser_scenes import Labelled
 from scripts.fitting import fit_classifier, save_classifier
 from scripts.scenes import RATE, Speech
 from scripts.talkers import split_talkers
 
+DRAWERS = {  # each draws from the seeds that leave this remainder, as (divisor, remainder)
+    drawn.recordings: (1, 0),
+    drawn.usual_recordings: (2, 1),
+    drawn.misleading: (2, 0),
+    drawn.dry_clip: (2, 0),
+    drawn.long_clip: (4, 0),
+    drawn.beside_a_radio: (3, 0),
+}
 PURE = 0.55  # the share of a group's sound that must be one source's, for the group to stand for that source
+ONE = np.ones(1)
 Row = tuple[Named, Array, Array]  # the cues of some cases, their labels and their weights
 
 
@@ -43,7 +53,8 @@ class Case:
 
     cues: Cues
     truth: Array  # (clusters, sources + 1): how much of each cluster's sound is each source's, and last the noise's
-    count: int
+    counts: tuple[int, int]  # the least and the most that would be right
+    talkers: int  # the first sources; any after them never stop
     overlapping: bool  # whether most of the time several sources sound, not counting one that never stops
     other: "Case | None" = None  # the same recording, clustered as if its sources sounded at once
 
@@ -73,7 +84,13 @@ def case_of(scene: Labelled, clustering: TurnTaking | AtOnce) -> Case:
         truth[-1, -1] += truth[-1, :-1] @ talkers
         truth[-1, :-1] *= ~talkers
     cues = Cues(Evidence.of(pieces), clustering.bin_hz, at_once=at_once)
-    return Case(cues, truth, scene.count, scene.seconds[talkers].sum() > 1.6 * scene.mixture.shape[1] / RATE)
+    return Case(
+        cues,
+        truth,
+        scene.counts,
+        int(talkers.sum()),
+        scene.seconds[talkers].sum() > 1.6 * scene.mixture.shape[1] / RATE,
+    )
 
 
 def cases_of(scene: Labelled) -> list[Case]:
@@ -82,8 +99,8 @@ def cases_of(scene: Labelled) -> list[Case]:
     recording = ArrayRecording(audio / audio.std(1, keepdims=True), RATE)
     excerpt = Excerpt(recording, [(0, min(recording.samples, 24 * RATE))])
     if recording.seconds < MIN_SECONDS:
-        told = max(scene.count + rng.choice([-1, 0, 0, 1]), 1) if rng.random() < 0.25 else None
-        return [case_of(scene, AtOnce(excerpt, told, 0))] * bool(scene.count)
+        told = max(scene.counts[1] + rng.choice([-1, 0, 0, 1]), 1) if rng.random() < 0.25 else None
+        return [case_of(scene, AtOnce(excerpt, told, 0))] * bool(scene.counts[0])
     case = case_of(scene, TurnTaking(recording))
     if not case.overlapping and set(scene.kinds) == {"talker"} and recording.seconds > 32:
         return [case]
@@ -93,22 +110,26 @@ def cases_of(scene: Labelled) -> list[Case]:
 
 def cases_from(seed: int, speech: Speech) -> list[Case]:
     with using_threads(1):
-        return [case for scene in recordings(seed, speech) for case in cases_of(scene)]
+        scenes = (
+            scene for draw, every in DRAWERS.items() if seed % every[0] == every[1] for scene in draw(seed, speech)
+        )
+        return [case for scene in scenes for case in cases_of(scene)]
 
 
 def pair_rows(case: Case, model: Classifier | None) -> Iterator[Row]:
     """Along the joins that the `model` would make, or else along true joins by place."""
     groups: Groups = [[k] for k in range(case.cues.clusters)]
+    rng = np.random.default_rng(0)
     while len(groups) > 1:
         cues, (owners, purity) = case.cues.of_pairs(groups), case.owners(groups)
         same = (owners == owners[:, None]) & (owners >= 0)
         i, j = np.triu_indices(len(groups), 1)
         odds = (model.log_odds(cues) if model else np.where(same, cues["nearest path"] + 1, -9))[i, j]
-        # The pairs that compete for the next join matter most, and a source's other clusters are all alike.
-        kept = np.argsort(-odds)[:4] if model else np.random.default_rng(len(groups)).permutation(len(i))[:4]
-        kept = np.union1d(kept, np.random.default_rng(len(i)).permutation(len(i))[:2])
-        i, j, (a, b) = i[kept], j[kept], (i[odds.argmax()], j[odds.argmax()])
-        plain = (2 * np.minimum(purity[i], purity[j]) - 0.7).clip(0.1, 1)
+        a, b = i[odds.argmax()], j[odds.argmax()]
+        # What matters most is the pairs that compete for the next join, and those that would make a whole stem.
+        kept = np.union1d(np.argsort(-odds)[:3], np.argsort(-cues["heard"][i, j] * rng.random(len(i)))[:4])
+        i, j = i[kept], j[kept]
+        plain = (2 * np.minimum(purity[i], purity[j]) - 0.7).clip(0.1, 1) * (0.2 + 2 * cues["heard"][i, j] ** 2)
         chosen = {name: np.broadcast_to(values, same.shape)[i, j] for name, values in cues.items()}
         yield chosen, same[i, j], plain / np.sqrt(len(groups))
         if odds.max() < -3:
@@ -138,19 +159,47 @@ def fitted(rows: Iterable[Row], units: int, prior: float) -> Classifier:
 
 
 def fit_odds(cases: Sequence[Case]) -> Odds:
-    suited = [case for case in cases if case.cues.at_once or not case.overlapping]
-    same = fitted((row for case in suited for row in pair_rows(case, None)), 0, 1)
-    same = fitted((row for case in suited for row in pair_rows(case, same)), 12, 2)
-    kind = fitted((row for case in suited for row in kind_rows(case, same)), 8, 2)
-    odds, counts, overlaps, one = Odds(same, kind, same, same), [], [], np.ones(1)
-    for case in cases:
-        cues = count_cues(case.cues, options := groupings(case.cues, odds))
-        if case.cues.at_once or not case.overlapping:
-            counts.append((cues, one + np.sign(case.count - likeliest(options)), one))
-        if not case.cues.at_once:
-            hidden = case.other is not None and case.other.covered() > case.covered()
-            overlaps.append((cues, one * (case.overlapping or hidden), one))
-    return replace(odds, count=fitted(counts, 3, 3), overlap=fitted(overlaps, 3, 1))
+    same = fitted((row for case in cases for row in pair_rows(case, None)), 0, 1)
+    same = fitted((row for case in cases for row in pair_rows(case, same)), 12, 9)
+    odds = Odds(same, fitted((row for case in cases for row in kind_rows(case, same)), 8, 6), same)
+
+    def count_row(case: Case) -> Row:
+        count = likeliest(options := groupings(case.cues, odds))
+        return count_cues(case.cues, options), ONE + (count < case.counts[0]) - (count > case.counts[1]), ONE
+
+    return replace(odds, count=fitted(map(count_row, cases), 3, 3))
+
+
+def fit_models(cases: Sequence[Case]) -> dict[str, Classifier]:
+    """By the names of their files."""
+    by_segments = [case for case in cases if not case.cues.at_once]
+    turn_taking = fit_odds([case for case in by_segments if not case.overlapping])
+    at_once = fit_odds([case for case in cases if case.cues.at_once])
+
+    def overlap_row(case: Case) -> Row:
+        hidden = case.other is not None and case.other.covered() > case.covered()
+        # Sources that overlap are lost if they are taken to take turns. The opposite mistake costs far less.
+        weight = 4 if case.overlapping else 1
+        return (
+            count_cues(case.cues, groupings(case.cues, turn_taking)),
+            ONE * (case.overlapping or hidden),
+            ONE * weight,
+        )
+
+    def ceaseless_row(case: Case) -> Row:
+        sources = (options := groupings(case.cues, turn_taking))[likeliest(options)].sources
+        return (
+            grouping.ceaseless_cues(case.cues, sources),
+            case.owners(sources)[0] >= case.talkers,
+            np.ones(len(sources)),
+        )
+
+    models = {f"turn_taking_{name}": model for name, model in vars(turn_taking).items()}
+    models |= {f"at_once_{name}": model for name, model in vars(at_once).items()}
+    return models | {
+        "ceaseless": fitted(map(ceaseless_row, [case for case in by_segments if not case.overlapping]), 3, 1),
+        "overlap": fitted(map(overlap_row, by_segments), 3, 1.5),
+    }
 
 
 def main() -> None:
@@ -161,8 +210,8 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         made = pool.map(partial(cases_from, speech=split_talkers(args.speech)[1]), range(args.scenes))
         cases = [case for some in tqdm(made, total=args.scenes) for case in some]
-    for name, model in vars(fit_odds(cases)).items():
-        save_classifier(model, Path(grouping.__file__).with_name(f"{name}.json"))
+    for name, model in fit_models(cases).items():
+        save_classifier(model, Path(grouping.__file__).parent / "odds" / f"{name}.json")
 
 
 if __name__ == "__main__":

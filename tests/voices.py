@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile as sf
+from scipy.signal import resample_poly
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
@@ -22,3 +23,10 @@ def voices(count, seconds=4.0):
     rows = [np.roll(files[k % len(files)], -(k // len(files)) * 37_000) for k in range(count)]
     speech = np.array([np.resize(row, samples) for row in rows])
     return 0.05 * speech / speech.std(axis=1, keepdims=True)
+
+
+def different_voices(count, seconds):
+    """The same, but a voice that returns is slower or faster, so that it is plainly someone else's."""
+    speeds = [(5, 6, 4)[k // len(_all_voices()) % 3] for k in range(count)]
+    rows = zip(voices(count, 1.3 * seconds), speeds, strict=True)
+    return np.array([resample_poly(row, speed, 5)[: int(seconds * RATE)] for row, speed in rows])

@@ -11,6 +11,7 @@ import click
 from bss_cli.cli.terminal import Terminal, replace_closed_streams
 from bss_cli.errors import BssError, InputError, system_error
 from bss_cli.version import __version__
+from bss_cli.wording import as_flags
 
 INTERRUPTED = 130
 # Each command's module and summary, so that `bss --help` need load none of them.
@@ -70,7 +71,7 @@ class _Bss(click.Group):
 
 
 def _fail(error: BssError) -> NoReturn:
-    Terminal().error(str(error))
+    Terminal().error(as_flags(str(error)))
     sys.exit(error.exit_code)
 
 

@@ -12,6 +12,7 @@ from bss_cli.core.scoring.results import Item
 from bss_cli.io.matching import ItemFiles, SourceFile
 from bss_cli.io.tracks import open_mixture, open_tracks, reported_channels
 from bss_cli.options.evaluate import CompareOptions, ScoreOptions
+from bss_cli.wording import as_flags
 
 
 def score_files(files: ItemFiles, options: CompareOptions, progress: Progress = no_progress) -> Item:
@@ -23,7 +24,7 @@ def score_files(files: ItemFiles, options: CompareOptions, progress: Progress = 
         references = list(open_tracks(files.references, stack))
         estimates = [replace(track, channel=channels.get(track.name)) for track in open_tracks(files.estimates, stack)]
         mixture = open_mixture([files.mixture], stack) if files.mixture else None
-        return compare(files.name, references, estimates, mixture, options, progress, files.enhancement)
+        return _with_flags(compare(files.name, references, estimates, mixture, options, progress, files.enhancement))
 
 
 def score_stems(
@@ -42,4 +43,8 @@ def score_stems(
         opened = zip(open_tracks([SourceFile.named(path) for path in stems], stack), channels, strict=True)
         found = [replace(track, origin=track.label, channel=channel) for track, channel in opened]
         settings = CompareOptions(metric=options.metric, taps=options.taps)
-        return compare(name, true, found, open_mixture(mixture, stack), settings, allow_fewer=allow_fewer)
+        return _with_flags(compare(name, true, found, open_mixture(mixture, stack), settings, allow_fewer=allow_fewer))
+
+
+def _with_flags(item: Item) -> Item:
+    return replace(item, notes=tuple(map(as_flags, item.notes)), warnings=tuple(map(as_flags, item.warnings)))

@@ -14,6 +14,7 @@ from bss_cli.io.results import Report, own_files, save_report, staged
 from bss_cli.io.stems import write_copy
 from bss_cli.jobs.inputs import Opened
 from bss_cli.options.separate_files import FileOptions
+from bss_cli.wording import as_flags
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Extras:
                 item = score(allow_fewer=True)
                 return scores_json(item), f"separated, but no stem is left for {', '.join(item.missing)}: {error}"
         except InputError as error:
-            return {}, f"separated, but not scored: {error}"
+            return {}, f"separated, but not scored: {as_flags(str(error))}"
 
     def _cut(self, reference: SourceFile, path: Path) -> SourceFile:
         """The part of a reference that was separated, unless it has been cut to that already."""

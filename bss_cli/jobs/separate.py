@@ -13,7 +13,7 @@ from bss_cli.core.pipeline.survey.channels import chosen_channels
 from bss_cli.core.runtime.progress import Progress, part_of
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.turns import GivenTurns
-from bss_cli.errors import InputError, naming_flags
+from bss_cli.errors import InputError
 from bss_cli.io.audio import FORMATS
 from bss_cli.io.files import write_text
 from bss_cli.io.given_turns import turns_for
@@ -58,7 +58,6 @@ class Separator:
     request: Request
     tell: Callable[[str], None] | None = None  # takes notes as they arise, in place of `Outcome.told`
 
-    @naming_flags()
     def __call__(self, job: Job, progress: Progress) -> Outcome:
         files, told = self.files, list[str]()
         tell, folder = self.tell or told.append, job.base / files.output / job.name

@@ -16,7 +16,7 @@ from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.methods import METHODS
 from bss_cli.options.separate import make_request
-from tests.scenes import by_gains, close_mics, panned, room, scene_for
+from tests.scenes import by_gains, close_mics, panned, room, scene_for, taking_turns
 from tests.voices import RATE, voices
 
 BLIND = [name for name, method in METHODS.items() if method.mixing != "filters"]
@@ -24,6 +24,26 @@ BLIND = [name for name, method in METHODS.items() if method.mixing != "filters"]
 
 def decibels_apart(a, b):
     return 10 * np.log10(np.sum(a**2, dtype=float) / (np.sum((a - b) ** 2, dtype=float) + 1e-300))
+
+
+@cache
+def conversation():
+    """Long enough for `full-rank` to follow its turns, and noisy enough for a noise stem."""
+    scene = replace(room(2, 3), dry=taking_turns(2, 22, turn=4) * (np.arange(22 * RATE) % (4 * RATE) < 3.3 * RATE))
+    hiss = 0.003 * np.random.default_rng(1).standard_normal(scene.mixture.shape)
+    return scene.mixture + hiss, bss_cli.separate(scene.mixture + hiss, RATE, stems="images")
+
+
+def test_a_conversations_images_sum_to_the_mixture():
+    mixture, result = conversation()
+    assert result.iterations == 0 and len(result.stems) == 2  # its SCMs were measured, and not learnt
+    assert decibels_apart(mixture, result.stems.sum(0) + result.noise) > 100
+
+
+def test_neither_threads_nor_level_change_a_conversation():
+    mixture, result = conversation()
+    np.testing.assert_array_equal(bss_cli.separate(mixture, RATE, stems="images", jobs=1).stems, result.stems)
+    assert decibels_apart(result.stems, bss_cli.separate(-3e3 * mixture, RATE, stems="images").stems / -3e3) > 60
 
 
 @cache
@@ -61,6 +81,10 @@ def test_blind_images_sum_to_the_mixture(scene, offset):
 
 @cache
 def fitted(method):
+    if method == "conversation":
+        recording = ArrayRecording(conversation()[0], RATE)
+        render = fit_separation(Timeline.of(recording), make_request(None, {})).render
+        return render, render(0, recording.samples)
     scene = {"bleed": lambda: close_mics(seconds=20).resampled(2), "full-rank": lambda: room(3, seconds=8)}
     scene = scene.get(method, lambda: scene_for(method))()
     true = ArrayRecording(scene.dry, scene.rate) if method == "oracle" else None
@@ -71,7 +95,7 @@ def fitted(method):
     return render, render(0, scene.dry.shape[1])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*METHODS, "conversation"])
 @settings(max_examples=4)
 @given(cuts=st.lists(st.floats(0, 1), min_size=1, max_size=2))
 def test_block_size_changes_nothing(method, cuts):

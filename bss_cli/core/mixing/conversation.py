@@ -66,7 +66,7 @@ def draw_schedules(settled: MixOptions, talkers: int, samples: int, rate: int) -
         raise OptionError(
             "turns",
             f"only {np.count_nonzero(spoken)} of {talkers} talkers get a turn in {samples / rate:g} s; "
-            "shorten the turns, or lengthen --duration",
+            "shorten the turns, or lengthen `duration`",
         )
     return [
         Schedule(starts, stops, stream(settled.seed, f"places {k}").integers(PLACES, size=len(starts)))

@@ -48,7 +48,7 @@ def _checked(filters: Array, mics: int | None, sources: int) -> Array:
     if filters.shape[1] != sources:
         raise InputError(f"there are {sources} sources, but filters for {filters.shape[1]}")
     if mics not in (None, len(filters)):
-        raise InputError(f"the filters are for {len(filters)} mics, but --mics is {mics}")
+        raise InputError(f"the filters are for {len(filters)} mics, but `mics` is {mics}")
     if len(filters) > MAX_CHANNELS:
         raise InputError(over_limit(f"filters for {len(filters)} mics", MAX_CHANNELS))
     if not np.isfinite(filters).all():

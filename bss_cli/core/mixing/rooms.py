@@ -12,7 +12,7 @@ MAX_ORDER = 150  # the image sources, and the memory, grow with its cube
 
 def room_filters(size: Array, rt60: float, sources: Array, mics: Array, rate: int) -> Array:
     """`(mics, sources, taps)` for positions `(count, 3)`. Each source has unit energy, as a mean over the mics."""
-    with needs_extra("rooms", "--mixing room"):
+    with needs_extra("rooms", "`mixing=room`"):
         import pyroomacoustics as pra
 
     absorption, order = walls(size, rt60)
@@ -36,7 +36,7 @@ def walls(size: Array, rt60: float) -> tuple[float, int]:
     order = int(np.log(1e6) / loss) + 1
     if order > MAX_ORDER:
         longest = rt60 * MAX_ORDER / (order + 1)
-        raise OptionError("rt60", over_limit(f"{rt60:g} s", f"{longest:.2f} s for this room", "enlarge --room"))
+        raise OptionError("rt60", over_limit(f"{rt60:g} s", f"{longest:.2f} s for this room", "enlarge `room`"))
     return float(-np.expm1(-loss)), order
 
 

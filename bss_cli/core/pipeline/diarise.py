@@ -6,15 +6,14 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.cacgmm.clustering import guided_posteriors
-from bss_cli.core.models.diarisation.activity import CELL, Activity, Conversation, RoughStems
+from bss_cli.core.models.diarisation.activity import Activity, Conversation, RoughStems
 from bss_cli.core.models.diarisation.at_once import AtOnce, clustered_spectra, rough_stems
-from bss_cli.core.models.diarisation.cues import Cues, Groups
+from bss_cli.core.models.diarisation.cues import Cues
 from bss_cli.core.models.diarisation.doubt import weigh_count
 from bss_cli.core.models.diarisation.evidence import CELL_SECONDS, Evidence
-from bss_cli.core.models.diarisation.grouping import Odds, count_cues, groupings, likeliest
+from bss_cli.core.models.diarisation.grouping import Odds, ceaseless_odds, groupings, likeliest, overlap_odds
 from bss_cli.core.models.diarisation.turn_taking import MIN_RATE, MIN_SECONDS, TurnTaking
 from bss_cli.core.models.interface import Problem
-from bss_cli.core.signal.points import short_frames
 from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_ROOM_SOURCES, MAX_SOURCES, over_limit
@@ -23,33 +22,25 @@ CLUSTERED_SECONDS, GUIDED_SECONDS = 24, 40
 
 
 def diarise(problem: Problem, turns: Sequence[Turn] = ()) -> Activity:
-    recording, odds = problem.centred, Odds.shipped()
+    recording = problem.centred
     can_show_turns = recording.seconds >= MIN_SECONDS and recording.rate >= MIN_RATE
-    return (can_show_turns and _taking_turns(problem, odds, turns)) or _at_once(problem, odds)
+    return (can_show_turns and _taking_turns(problem, turns)) or _at_once(problem)
 
 
-def _taking_turns(problem: Problem, odds: Odds, turns: Sequence[Turn]) -> Activity | None:
+def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> Activity | None:
     """None if the sources overlap too much for that, or if there are fewer clusters than sources."""
-    clustering = TurnTaking(problem.centred, turns)
+    clustering, odds = TurnTaking(problem.centred, turns), Odds.shipped("turn_taking")
     cues = Cues(Evidence.of(clustering.pieces()), clustering.bin_hz, at_once=False)
     options = groupings(cues, odds, clustering.known)
     count = problem.asked or min(likeliest(options), MAX_SOURCES)
-    overlapping = count <= MAX_ROOM_SOURCES and odds.overlap.log_odds(count_cues(cues, options)) > 0
+    overlapping = count <= MAX_ROOM_SOURCES and overlap_odds(cues, options) > 0
     if overlapping or count not in options or (sources := options[count].sources) == [[cues.background]]:
         return None
-    cell = CELL * short_frames(problem.centred.rate).hop
-    heard: Conversation | RoughStems = (conversation := _conversation(cues, sources, cell))
-    ceaseless = [k for k, clusters in enumerate(sources) if cues.background in clusters]
-    if ceaseless and 1 < count <= MAX_ROOM_SOURCES:
-        heard = _guided(problem, conversation, ceaseless[0])
+    heard: Conversation | RoughStems = (conversation := clustering.conversation(sources, cues.evidence.activity))
+    if 1 < count <= MAX_ROOM_SOURCES and (ceaseless := ceaseless_odds(cues, sources)).max() > 0:
+        heard = _guided(problem, conversation, int(ceaseless.argmax()))
     times = conversation.cell_centres / problem.centred.rate
     return Activity(count, heard, weigh_count(cues, odds, options, cues.members(sources), times))
-
-
-def _conversation(cues: Cues, sources: Groups, cell: int) -> Conversation:
-    activity, kept = cues.evidence.activity, np.concatenate(sources)
-    talkers = np.split(np.arange(len(kept)), np.cumsum([len(clusters) for clusters in sources])[:-1])
-    return Conversation(cell, np.vstack([activity[kept], np.delete(activity, kept, 0).sum(0)]), talkers)
 
 
 def _guided(problem: Problem, conversation: Conversation, ceaseless: int) -> RoughStems:
@@ -65,12 +56,12 @@ def _guided(problem: Problem, conversation: Conversation, ceaseless: int) -> Rou
     return rough_stems(excerpt, stft, spectra, guided_posteriors(spectra, activity))
 
 
-def _at_once(problem: Problem, odds: Odds) -> Activity:
+def _at_once(problem: Problem) -> Activity:
     if (problem.asked or 0) > MAX_ROOM_SOURCES:
         limit = f"{MAX_ROOM_SOURCES} in a room, unless each is heard alone"
         raise InputError(over_limit(f"{problem.asked} sources", limit, "leave out `sources`"))
     excerpt = problem.passages.excerpt(CLUSTERED_SECONDS)
-    clustering = AtOnce(excerpt, problem.asked, problem.seed)
+    clustering, odds = AtOnce(excerpt, problem.asked, problem.seed), Odds.shipped("at_once")
     cues = Cues(Evidence.of(clustering.pieces()), clustering.bin_hz, at_once=True)
     options = groupings(cues, odds)
     clusters, count = clustering.mixture.posteriors.copy(), problem.asked or likeliest(options)

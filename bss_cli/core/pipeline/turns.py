@@ -14,7 +14,6 @@ SPEAKING = 0.005  # a stem's power, over its mean while it leads
 NOT_LEAK = 0.02  # a stem's share of the power of all the stems
 MAX_PAUSE_SECONDS, MIN_TURN_SECONDS = 0.5, 0.15
 JUDGED_SECONDS = 0.5  # to each side, over which a sound is judged to be speech or not
-BENEFIT_OF_DOUBT = 1.5  # added to those log-odds, since a word that is missed costs more than a knock that is kept
 MIN_SPEECH = 0.2  # the share of a source's sound that is speech, if it is a talker
 
 
@@ -80,6 +79,6 @@ class StemLevels:
 def _speech_among(sounding: Array, log_odds: Array, energy: Array, half: int) -> Array:
     """Music, ringing and knocks are nobody's turn. But a source that never speaks is active whenever it sounds."""
     weights = np.sqrt(energy) * sounding
-    evidence = moving_mean(np.array([weights * (log_odds.clip(-6, 6) + BENEFIT_OF_DOUBT)]), half)[0]
+    evidence = moving_mean(np.array([weights * log_odds.clip(-6, 6)]), half)[0]
     speaking = sounding & (evidence >= 0)
     return speaking if speaking.sum() >= MIN_SPEECH * sounding.sum() else sounding

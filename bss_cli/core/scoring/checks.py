@@ -45,9 +45,9 @@ def common_length(references: Sequence[Track], others: Sequence[Track], trim: bo
                 "resample one of them"
             )
         if audio.samples != first.recording.samples and not trim:
-            advice = "evaluate's trim option (--trim) cuts them to the shorter"
+            advice = "evaluate's `trim` cuts them to the shorter"
             if track in references:
-                advice = f"if each file is a clip of its own, use --layout flat; if they are one mixture's, {advice}"
+                advice = f"if each file is a clip of its own, use `layout=flat`; if they are one mixture's, {advice}"
             lengths = f"{track.origin} has {audio.samples} samples, but {first.origin} has {first.recording.samples}"
             raise InputError(f"{lengths}; {advice}")
     return min(track.recording.samples for track in tracks)
@@ -59,7 +59,7 @@ def common_channels(tracks: Sequence[Track]) -> int:
         if track.recording.channels != first.recording.channels:
             raise InputError(
                 f"images need equal channels, but {track.origin} has {track.recording.channels} "
-                f"and {first.origin} has {first.recording.channels}; --metric sources scores one channel"
+                f"and {first.origin} has {first.recording.channels}; `metric=sources` scores one channel"
             )
     return first.recording.channels
 
@@ -68,12 +68,12 @@ def check_size(references: int, signals: int, taps: int, samples: int) -> None:
     """`references` and `signals` count channels; the second includes the first."""
     if references * signals * taps > MAX_CORRELATIONS:
         needed = f"{references} reference channels at {taps} taps need {references * signals * taps:,} correlations"
-        advice = f"use --taps {MAX_CORRELATIONS // (references * signals)} or fewer"
+        advice = f"use `taps={MAX_CORRELATIONS // (references * signals)}` or fewer"
         raise InputError(over_limit(f"{needed}, which", f"{MAX_CORRELATIONS:,}", advice))
     if references * taps >= samples + taps - 1:
         raise InputError(
             f"{samples} samples is too short to score: {references} reference channels through {taps} taps "
-            "can match any estimate; use longer audio or fewer --taps"
+            "can match any estimate; use longer audio or fewer `taps`"
         )
 
 

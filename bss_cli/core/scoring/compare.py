@@ -81,6 +81,6 @@ def _notes(tracks: Sequence[Track], samples: int, width: int, options: CompareOp
     if (longest := max(track.recording.samples for track in tracks)) > samples:
         yield f"cut to the shortest length, {samples} samples, from as many as {longest}"
     if options.channel and width > 1:
-        yield "images count by every channel, so --channel has no use"
+        yield "images count by every channel, so `channel` has no use"
     elif options.channel and any(track.channel not in (None, options.channel) for track in tracks):
-        yield f"the channels in the estimates' report.json come before --channel {options.channel}"
+        yield f"the channels in the estimates' report.json come before `channel={options.channel}`"

@@ -10,6 +10,7 @@ from bss_cli.core.runtime.memory import keep_freed_memory
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import usable_cores, using_threads
 from bss_cli.errors import BssError, InputError, needs_extra, system_error
+from bss_cli.wording import as_flags
 
 MAX_WINDOWS_WORKERS = 61  # `multiprocessing.connection.wait` takes 63 handles there; the standard pools keep two spare
 
@@ -77,7 +78,7 @@ def attempt(work: Work[J, R], job: J, threads: int, progress: Progress = no_prog
         with using_threads(threads):
             return work(job, progress)
     except BssError as error:
-        return type(error)(*error.args)
+        return type(error)(*map(as_flags, error.args))
     except MemoryError:
         return InputError("ran out of memory; try fewer --jobs")
     except OSError as error:

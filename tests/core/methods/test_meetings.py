@@ -12,7 +12,7 @@ from bss_cli.core.models.diarisation import turn_taking
 from bss_cli.core.models.local_gaussian import moving
 from scripts.synthetic_sounds import drums, instrument, machine, texture
 from tests.scenes import Scene, by_gains, echoes, panned, room, snr, taking_turns
-from tests.voices import RATE, voices
+from tests.voices import RATE, different_voices, voices
 
 
 @cache
@@ -20,7 +20,7 @@ def meeting(talkers=3, mics=2, seconds=40, noise_snr=None, **options):
     if noise_snr is not None:
         options |= {"noise": machine(np.random.default_rng(0), 10 * RATE), "noise_snr": noise_snr}
     options = {"turns": "2..5", "gaps": "-1..0.5", "rt60": 0.3, "snr": 45, "spacing": 0.15, "seed": 1} | options
-    return bss_cli.mix(voices(talkers, 30), RATE, mixing="room", mics=mics, duration=seconds, **options)
+    return bss_cli.mix(different_voices(talkers, 30), RATE, mixing="room", mics=mics, duration=seconds, **options)
 
 
 def separated(mixed, **options):
@@ -108,7 +108,7 @@ def test_diffuse_noise_on_a_tiny_array_is_no_source():
 @pytest.mark.parametrize(("newcomer", "stems"), [(0, 2), (2, 3)])
 def test_a_new_seat_goes_to_the_same_voice_and_to_no_other(newcomer, stems):
     """Talker 0 stops for good halfway, and from then on `newcomer` speaks from a seat that was empty."""
-    time, speech = np.arange(64 * RATE) / RATE, voices(3, 64)
+    time, speech = np.arange(64 * RATE) / RATE, different_voices, voices(3, 64)
     first, late = time % 8 < 4.3, time > 32
     scene = replace(
         room(3), dry=np.array([speech[0] * first * ~late, speech[1] * ~first, speech[newcomer] * first * late])

@@ -76,7 +76,7 @@ def test_another_rate_needs_speech_to_train_on(method):
     problem, sources = winter(0.8)
     odd = ArrayRecording(problem.recording.read(0, 6400), 8100)
     problem = replace(problem, recording=odd, centred=odd)
-    with pytest.raises(InputError, match=r"8100 Hz.*--train-on"):
+    with pytest.raises(InputError, match=r"8100 Hz.*`train_on`"):
         fitted(method, problem)
     speech = [ArrayRecording(voice[None, 3 * RATE :], RATE) for voice in voices(3, 8)]
     assert snr(sources, dry(method, replace(problem, training=speech))) > FLOORS[method] - 1

@@ -38,10 +38,10 @@ def test_asking_for_too_few_sources(make):
     assert "more than 2 sources" in warned(make().separate(sources=2))
 
 
-@pytest.mark.parametrize("sources", [None, 2])
-def test_sources_at_one_place(sources):
+@pytest.mark.parametrize(("sources", "said"), [(None, "source_1 may hold two sources"), (2, "at one place")])
+def test_sources_at_one_place(sources, said):
     scene = Scene(voices(2), np.repeat(echoes(1, [[0], [4]]), 2, 1))
-    assert "at one place" in warned(scene.separate(sources=sources))
+    assert said in warned(scene.separate(sources=sources))
 
 
 def test_tracks_that_are_out_of_step():

@@ -20,6 +20,7 @@ class Conversation:
     cell: int  # samples
     activity: Array  # (clusters + 1, cells): the share of each cell that each cluster owns, and last the noise
     talkers: list[Array]  # the clusters of each
+    labelled: Array  # (talkers, cells): whether the user's turns say that each speaks
 
     @property
     def cell_centres(self) -> Array:
@@ -27,7 +28,9 @@ class Conversation:
         return (np.arange(self.activity.shape[1]) + (CELL - 1) / (2 * CELL)) * self.cell
 
     def shares(self, half: int) -> Array:
-        return sound_shares(np.array([self.activity[own].sum(0) for own in self.talkers]), self.activity, half)
+        """Of each talker. One who is said to speak is taken to be heard, even under a louder one."""
+        own = np.array([self.activity[clusters].sum(0) for clusters in self.talkers])
+        return np.maximum(sound_shares(own, self.activity, half), np.float32(0.25) * self.labelled)
 
 
 def sound_shares(own: Array, every: Array, half: int) -> Array:

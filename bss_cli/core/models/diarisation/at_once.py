@@ -42,9 +42,19 @@ class AtOnce:
         return align_bass(self.mixture.narrowed(sources), self.spectra, self.bin_hz)
 
     def pieces(self) -> Iterator[Clustered]:
-        short, frames = self.excerpt.points, range(self.spectra.shape[2])
-        nearest = np.round(np.array(frames) * self.stft.hop / short_frames(self.excerpt.rate).hop).astype(int)
-        voiced = Voiced(*(each.take(nearest, 0, mode="clip") for each in listen(bands(short.energy, short.bin_hz))))
-        bins = self.stft.bin_at(MAX_HZ, self.excerpt.rate)
+        bins, frames = self.stft.bin_at(MAX_HZ, self.excerpt.rate), range(self.spectra.shape[2])
         points, posteriors = Points(self.spectra[:bins], self.bin_hz), self.mixture.posteriors[:bins]
-        yield Clustered(points, voiced, posteriors, frames, self.stft.hop / self.excerpt.rate)
+        yield Clustered(points, self._voices(), posteriors, frames, self.stft.hop / self.excerpt.rate)
+
+    def _voices(self) -> Voiced:
+        """Of each cluster through its mask. The embedding hears shorter frames than these."""
+        short, masks = self.excerpt.points, self.mixture.posteriors
+        ratio = self.stft.hop / short_frames(self.excerpt.rate).hop
+        for axis, scale in (0, ratio), (2, 1 / ratio):
+            masks = _nearest(masks, short.spectra.shape[axis], scale, axis)
+        heard = [listen(bands(short.energy * mask, short.bin_hz)) for mask in masks.swapaxes(0, 1)]
+        return Voiced(*(_nearest(np.array(each), self.spectra.shape[2], ratio, 1) for each in zip(*heard, strict=True)))
+
+
+def _nearest(values: Array, count: int, step: float, axis: int) -> Array:
+    return values.take(np.round(np.arange(count) * step).astype(int), axis, mode="clip")

@@ -15,7 +15,7 @@ from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace, unpack
 from bss_cli.core.models.diarisation.activity import sound_shares
 from bss_cli.core.models.diarisation.evidence import CELL_SECONDS, Evidence
 from bss_cli.core.signal.basis import Basis
-from bss_cli.core.signal.direct_path import scatter_path
+from bss_cli.core.signal.direct_path import pair_coherence, scatter_path
 from bss_cli.core.signal.smoothing import across_bins, moving_mean
 
 Groups = Sequence[Sequence[int]]  # of clusters
@@ -33,6 +33,8 @@ class Cues:
         paths = [scatter_path(unpack(scatter), bin_hz) for scatter in evidence.onset_scatter]
         peaks, levels, self._strength = map(np.array, zip(*paths, strict=True))
         delays = np.array([path.delays for path in paths])
+        self._one_peak = peaks.max(2).mean(1)
+        self._coherence = np.array([np.abs(pair_coherence(unpack(each))[0]).mean() for each in evidence.scatter])
         shapes = _whitened(evidence.scatter)
         ripples = shapes - across_bins(shapes.swapaxes(0, 1), 60 / bin_hz).swapaxes(0, 1)
         self._focus = np.log(np.mean(shapes**2, (1, 2)) + 1e-6)
@@ -48,13 +50,13 @@ class Cues:
             for name, (low, high) in BANDS_HZ.items()
         }
         self._timing = {name: _gram(moving_mean(evidence.activity, half)) for name, half in SPANS.items()}
-        self._timing["envelopes"] = evidence.envelopes
+        self._timing |= {"envelopes": evidence.envelopes, "confusion": evidence.confusion}
+        self._earlier = evidence.activity.cumsum(1, float) @ evidence.activity.T
         self._spread = -np.average(self._likeness["delays"], weights=np.outer(*[evidence.sound + TINY] * 2))
 
     def of_recording(self) -> dict[str, float]:
         evidence = self.evidence
         return {
-            "at once": self.at_once,
             "mics": isqrt(evidence.scatter.shape[2]),
             "seconds": np.log(evidence.activity.shape[1] * CELL_SECONDS),
             "sound": evidence.activity.sum(0).mean(),
@@ -75,7 +77,11 @@ class Cues:
             "pauses": np.log(members @ evidence.pauses / (evidence.pauses.sum() + TINY) / share + 0.1),
             "loudness": np.log(members @ evidence.energy / (evidence.energy.sum() + TINY) / share + 1e-3),
             "path": np.sqrt(weights @ self._strength.clip(0)),
+            "one peak": weights @ self._one_peak,
+            "coherence": weights @ self._coherence,
             "focus": weights @ self._focus,
+            "certainty": np.diag(members @ evidence.confusion @ members.T) / sound,
+            "one voice": np.linalg.norm(members @ evidence.voice, axis=1) / (members @ evidence.voice_lengths + TINY),
             "speech": members @ evidence.speech / lead,
             "background": np.array([self.background in group for group in groups], float),
         }
@@ -86,13 +92,20 @@ class Cues:
         weights = members * (self.evidence.sound + TINY)
         weights /= weights.sum(1, keepdims=True)
         starts = np.cumsum([0, *map(len, groups[:-1])])
-        cues: dict[str, Array | float] = {"voice": cosines(members @ self.evidence.voice)}
+        # A voice says more the longer both groups speak, and the cosine of one voice seldom passes 0.9.
+        voice, lead = np.arctanh(0.98 * cosines(members @ self.evidence.voice)), members @ self.evidence.lead
+        heard = np.sqrt(np.outer(*[lead / (lead + 1)] * 2))
+        cues: dict[str, Array | float] = {"voice": voice, "heard": heard, "voice heard": voice * heard}
+        cues["voice for its length"] = voice / (heard + 0.3) * np.sqrt(heard)
         for name, likeness in self._likeness.items():
             nearest = np.maximum.reduceat(np.maximum.reduceat(likeness[np.ix_(order, order)], starts), starts, 1)
             cues |= {f"nearest {name}": nearest, f"mean {name}": weights @ likeness @ weights.T}
         for name, products in self._timing.items():
             lengths = np.sqrt(np.diag(summed := members @ products @ members.T).clip(TINY))
             cues[name] = summed / np.outer(lengths, lengths)
+        # Someone who has changed seat, or whose recorder was moved, never speaks from the old place again.
+        earlier = members @ self._earlier @ members.T + TINY
+        cues["one after the other"] = (np.abs(earlier - earlier.T) / (earlier + earlier.T)) ** 4 * heard
         for name, values in self.of_groups(groups).items():
             cues |= {f"less {name}": np.minimum.outer(values, values), f"more {name}": np.maximum.outer(values, values)}
         return cues | self.of_recording()

@@ -18,6 +18,10 @@ def weigh_count(cues: Cues, odds: Odds, options: dict[int, Grouping], stems: Arr
     chances = np.where(counts < best, fewer, more) * (1 - FURTHER) * FURTHER ** (np.abs(counts - best) - 1.0)
     chances[best - 1] = right
     chances /= chances.sum()
+    # That model is fitted on the scenes that the groupings were fitted on, so it trusts them too much.
+    rivals = np.exp([options[n].score - options[best].score if n in options else -np.inf for n in counts.tolist()])
+    chances[best - 1] /= 2
+    chances += chances[best - 1] * rivals / rivals.sum()
 
     def plainest(clusters: Array) -> float:
         return float(times[cues.shares([np.flatnonzero(clusters).tolist()]).argmax()])

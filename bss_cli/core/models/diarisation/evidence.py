@@ -21,7 +21,7 @@ class Clustered(NamedTuple):
     """Some frames of a recording, shared out among the clusters."""
 
     points: Points
-    voiced: Voiced
+    voiced: Voiced  # with a first axis, for each cluster or for all alike
     posteriors: Array  # (bins, clusters, frames)
     frames: range  # their numbers
     hop_seconds: float
@@ -38,9 +38,11 @@ class Evidence:
     pauses: Array  # the same for the points at the floor
     energy: Array
     voice: Array  # (clusters, dimensions): the speaker embedding of the frames that it leads
+    voice_lengths: Array  # the sum of those embeddings' lengths, which two voices in one cluster would exceed
     lead: Array  # how long it leads, in seconds
     speech: Array  # the log-odds that those frames are speech, times that
     envelopes: Array  # (clusters, clusters): the covariance of their levels in bands
+    confusion: Array  # (clusters, clusters): how much they claim the same points
     activity: Array  # (clusters, cells): its share of the points of each cell. Cells are joined, and not summed.
 
     @classmethod
@@ -64,10 +66,12 @@ class Evidence:
             onsets.mean(0).sum(1) * hop,
             np.einsum("fkt,ft->k", posteriors, points.quiet.astype(np.float32)) * hop / len(posteriors),
             energy.sum((0, 2)),
-            lead @ voiced.embeddings,
+            (lead[:, None] @ voiced.embeddings)[:, 0],
+            np.sum(lead * np.linalg.norm(voiced.embeddings, axis=2), 1),
             lead.sum(1),
-            lead @ voiced.speech.clip(-6, 6),
+            np.sum(lead * voiced.speech.clip(-6, 6), 1),
             bands @ bands.T,
+            (sound @ posteriors.swapaxes(1, 2)).mean(0) * hop,
             _pooled(activity.T, max(round(CELL_SECONDS / hop), 1)).T,
         )
 

@@ -6,7 +6,7 @@ source, a stray part of one, or noise. That gives each count its likeliest group
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -20,16 +20,15 @@ SURE = 12  # log-odds past which the fitted scenes can tell no more
 
 @dataclass(frozen=True)
 class Odds:
-    """The fitted models. Each is a JSON file of its name."""
+    """The fitted models for one way of clustering. Each is a JSON file in `odds/`."""
 
     same_source: Classifier  # of two groups
     kind: Classifier  # whether a group is a `SOURCE`, a `PART` or `NOISE`
     count: Classifier  # whether there are fewer sources than the likeliest count, just so many, or more
-    overlap: Classifier  # whether the sources sound at once, so that segments cannot part them
 
     @classmethod
-    def shipped(cls) -> Self:
-        return cls(*(shipped(__package__, name) for name in cls.__annotations__))
+    def shipped(cls, clustering: Literal["turn_taking", "at_once"]) -> Self:
+        return cls(*(shipped(__package__, f"odds/{clustering}_{name}") for name in cls.__annotations__))
 
 
 class Step(NamedTuple):
@@ -78,7 +77,7 @@ def groupings(cues: Cues, odds: Odds, known: Groups = ()) -> dict[int, Grouping]
         kinds = odds.kind.log_probabilities(kind_cues(cues, step))
         kinds[: len(known)] = 0, -1e3, -1e3
         spare = np.logaddexp(kinds[:, PART], kinds[:, NOISE])
-        order = np.argsort(spare - kinds[:, SOURCE], kind="stable")
+        order = np.argsort(spare - kinds[:, SOURCE], kind="stable")  # The known sources keep their order.
         for count in range(max(len(known), 1), len(order) + 1):
             score = joins + kinds[order[:count], SOURCE].sum() + spare[order[count:]].sum()
             if count not in best or score > best[count].score:
@@ -112,10 +111,35 @@ def count_cues(cues: Cues, options: dict[int, Grouping]) -> dict[str, float]:
         "lead over more": np.log1p(more),
         "least size": own["size"].min(),
         "weakest path": own["path"].min(),
+        "one peak": own["one peak"][own["size"].argmax()],
+        "coherence": own["coherence"][own["size"].argmax()],
+        "one source": count == 1,
         "least focus": own["focus"].min(),
+        "least certainty": own["certainty"].min(),
+        "certainty": own["certainty"].mean(),
+        "most voices": own["one voice"].min(),
+        "largest share": own["share"].max(),
         "least speech": own["speech"].min(),
         "most clusters": np.log(max(map(len, sources))),
         "unexplained": 1 - activity[np.concatenate(sources)].sum() / (activity.sum() + 1e-9),
         "turns": shares.max(0).sum() / (shares.sum() + 1e-9),
         "never stops": any(cues.background in group for group in sources),
     }
+
+
+def overlap_odds(cues: Cues, options: dict[int, Grouping]) -> float:
+    """The log-odds that the sources sound at once so much that clusters of segments cannot part them."""
+    return float(shipped(__package__, "odds/overlap").log_odds(count_cues(cues, options)))
+
+
+def ceaseless_cues(cues: Cues, sources: Groups) -> dict[str, Array]:
+    """A source that never stops fills the others' pauses, so the background comes from its place."""
+    pairs = cues.of_pairs([*sources, [cues.clusters - 1]])
+    names = "nearest path", "nearest echoes", "nearest low directions", "together", "within ten seconds"
+    background = {f"background's {name}": values for name, values in cues.of_groups([[cues.clusters - 1]]).items()}
+    return cues.of_groups(sources) | {name: np.asarray(pairs[name])[:-1, -1] for name in names} | background
+
+
+def ceaseless_odds(cues: Cues, sources: Groups) -> Array:
+    """The log-odds that each source sounds all through a conversation, as a radio does."""
+    return shipped(__package__, "odds/ceaseless").log_odds(ceaseless_cues(cues, sources))

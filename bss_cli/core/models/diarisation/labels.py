@@ -11,7 +11,7 @@ from bss_cli.core.models.diarisation.segments import SEGMENT, UNLABELLED, Segmen
 from bss_cli.core.signal.turns import Turn
 
 MINORITY = 0.25  # of a cluster's labelled segments. Fewer are put down to loose turns and missed words.
-AGAINST = 0.8  # what each step of EM leaves of the weight of a speaker who, by the labels, is silent
+AGAINST = 0.7  # what each step of EM leaves of the weight of a speaker who, by the labels, is silent
 
 
 class Labels:
@@ -20,10 +20,17 @@ class Labels:
         for turn in turns:
             self._speaking[turn.source, int(turn.start / hop_seconds) : int(turn.stop / hop_seconds) + 1] = True
 
+        if not (self._speaking & (self._speaking.sum(0) == 1)).any(1).all():
+            self._speaking[:] = False  # Someone is never alone, so the labels cannot show which place is theirs.
+
     def alone(self, frames: range) -> Array:
         """Per frame, the one speaker, or else `UNLABELLED`."""
         speaking = self._speaking[:, frames.start : frames.stop]
         return np.where(speaking.sum(0) == 1, speaking.argmax(0), UNLABELLED)
+
+    def by_cell(self, sources: int) -> Array:
+        """`(sources, cells)`: whether each is said to speak."""
+        return np.resize(self._speaking, (sources, self._speaking.shape[1])).reshape(sources, -1, CELL).sum(2) > 0
 
     def prior(self, frames: range, speakers: Array, classes: int) -> Array | None:
         """`(cells, classes)`, where the first classes are those of the `speakers`."""

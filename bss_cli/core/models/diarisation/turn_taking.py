@@ -7,7 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, ceil_div, spans, spread
-from bss_cli.core.models.diarisation.cluster_model import ClusterModel
+from bss_cli.core.models.diarisation.activity import CELL, Conversation
+from bss_cli.core.models.diarisation.cluster_model import ClusterModel, blends
+from bss_cli.core.models.diarisation.cues import Groups
 from bss_cli.core.models.diarisation.evidence import Clustered
 from bss_cli.core.models.diarisation.labels import Labels, labelled_clusters
 from bss_cli.core.models.diarisation.linkage import cluster_segments
@@ -24,6 +26,8 @@ CARRIED = 240  # segments of earlier chapters that stand for their clusters
 PIECE = 16 * SEGMENT  # frames that a thread works on
 MIN_SECONDS, MIN_RATE = 18, 4000  # of a recording that can show turns
 MAX_MICS, MAX_HZ = 8, 5000
+# Left to itself, EM would explain one talker's echoes by a blend of everyone. But too sparse, it misses overlaps.
+SPARSITY, OVERLAP_SPARSITY = 1.25, 1.1
 STRIDE = 2  # neighbouring bins overlap, so every other one says nearly as much
 
 
@@ -31,15 +35,15 @@ class TurnTaking:
     """`known` has the clusters of each speaker in the user's `turns`."""
 
     def __init__(self, recording: Recording, turns: Sequence[Turn] = ()) -> None:
-        self._stft, self._rate = short_frames(recording.rate), recording.rate
-        total = ceil_div(recording.samples + self._stft.hop, SEGMENT * self._stft.hop)
+        self._hop, self._rate = short_frames(recording.rate).hop, recording.rate
+        total = ceil_div(recording.samples + self._hop, SEGMENT * self._hop)
         edges = SEGMENT * np.linspace(0, total, ceil_div(total, CHAPTER) + 1).astype(int)
         self._chapters = [range(*span) for span in pairwise(edges.tolist())]
         self._read = lru_cache(1)(partial(_read, recording))
-        self.bin_hz = STRIDE * recording.rate / self._stft.size
-        self._labels = Labels(turns, self._stft.hop / recording.rate, edges[-1])
-        pool, clusters, speakers = self._clustered()
-        self._model, self._speakers = ClusterModel.fit(pool, clusters), speakers
+        self.bin_hz = STRIDE * recording.rate / (2 * self._hop)
+        self._labels = Labels(turns, self._hop / recording.rate, edges[-1])
+        self._pool, self._clusters, speakers = self._clustered()
+        self._model, self._speakers = ClusterModel.fit(self._pool, self._clusters), speakers
         self.known = [np.flatnonzero(speakers == speaker).tolist() for speaker in np.unique(speakers)]
 
     def _clustered(self) -> tuple[Segments, list[Array], Array]:
@@ -58,16 +62,47 @@ class TurnTaking:
         return Segments.of(self._read(frames)[0], self._labels.alone(frames))
 
     def pieces(self) -> Iterator[Clustered]:
+        every = list(range(len(self._clusters)))
         for chapter in self._chapters:
             points, levels = self._read(chapter)
-            voiced = listen(levels)
-            yield from in_order(partial(self._piece, chapter, points, voiced), spans(len(chapter), PIECE))
+            voiced, parts = listen(levels), [slice(*span) for span in spans(len(chapter), PIECE)]
+            shared = in_order(partial(self._shared_out, chapter, points, every, SPARSITY), parts)
+            for frames, (part, posteriors) in zip(parts, shared, strict=True):
+                heard = Voiced(*(each[None, frames] for each in voiced))
+                yield Clustered(part, heard, posteriors, chapter[frames], self._hop / self._rate)
 
-    def _piece(self, chapter: range, points: Points, voiced: Voiced, span: tuple[int, int]) -> Clustered:
-        part, voiced = points.during(frames := slice(*span)), Voiced(*(each[frames] for each in voiced))
-        prior = self._labels.prior(chapter[frames], self._speakers, self._model.inverse.shape[1])
-        posteriors = self._model.posteriors(part.directions, part.sound, prior)
-        return Clustered(part, voiced, posteriors, chapter[frames], self._stft.hop / self._rate)
+    def conversation(self, sources: Groups, activity: Array) -> Conversation:
+        """Of these sources, given the `activity` `(clusters + 1, cells)` of every class.
+
+        A cluster of an overlap would hide one of its talkers, so the recording is shared out again without those.
+        """
+        classes = list(range(len(activity)))
+        if self._model.whiten.shape[1] > 2:  # On two mics, any place looks much like a blend of others.
+            by_size = [sorted(group, key=lambda k: activity[k].sum()) for group in sources]
+            tested = [k for group in by_size for k in group[:-1] if k != classes[-1] and len(self._clusters[k]) > 1]
+            dropped = blends(self._model, self._pool, self._clusters, tested)
+            classes = [k for k in classes if k not in dropped]
+            activity = np.hstack([part for chapter in self._chapters for part in self._activity(chapter, classes[:-1])])
+        rows = [[classes.index(k) for k in group if k in classes] for group in sources]
+        kept = np.concatenate(rows)
+        talkers = np.split(np.arange(len(kept)), np.cumsum([len(own) for own in rows])[:-1])
+        activity = np.vstack([activity[kept], np.delete(activity, kept, 0).sum(0)])
+        return Conversation(CELL * self._hop, activity, talkers, self._labels.by_cell(len(sources)))
+
+    def _activity(self, chapter: range, clusters: list[int]) -> Iterator[Array]:
+        share_out = partial(self._shared_out, chapter, self._read(chapter)[0], clusters, OVERLAP_SPARSITY)
+        for part, posteriors in in_order(share_out, [slice(*span) for span in spans(len(chapter), PIECE)]):
+            yield np.einsum("fkt,ft->kt", posteriors, part.sound).reshape(len(clusters) + 1, -1, CELL).mean(2) / len(
+                posteriors
+            )
+
+    def _shared_out(
+        self, chapter: range, points: Points, clusters: list[int], sparsity: float, frames: slice
+    ) -> tuple[Points, Array]:
+        """Some frames of a chapter, and their posteriors among these clusters and the background."""
+        part, speakers = points.during(frames), self._speakers[[k for k in clusters if k < len(self._speakers)]]
+        prior = self._labels.prior(chapter[frames], speakers, len(clusters) + 1)
+        return part, self._model.keeping(clusters).posteriors(part.directions, part.sound, sparsity, prior)
 
 
 def _read(recording: Recording, frames: range) -> tuple[Points, Array]:

@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 from bss_cli.core.models.diarisation.activity import Count
 from bss_cli.wording import clock, counted
 
-SURE = 0.8  # a count that is less probable than this is in doubt
-DISPUTED = 0.03  # the same for a count that the user gave
+SURE = 0.75  # a count that is less probable than this is in doubt
+ALONE = 0.5  # the same for a lone talker, who is no cause for alarm
+DISPUTED = 0.05  # the same for a count that the user gave
+
+
+def in_doubt(count: Count, stems: int, *, given: bool) -> bool:
+    return count.probability < (DISPUTED if given else ALONE if stems == 1 else SURE)
 
 
 def on_count(count: Count, names: Sequence[str], given_by: str | None) -> Iterator[str]:
     """`names` are those of the model's stems. `given_by` is the option that set their number, if any did."""
-    if count.probability >= (DISPUTED if given_by else SURE):
+    if not in_doubt(count, len(names), given=bool(given_by)):
         return
     fewer, more, stems = count.fewer, count.more, len(names)
     if fewer and fewer.probability > more.probability:
