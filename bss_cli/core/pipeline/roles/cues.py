@@ -10,11 +10,16 @@ from bss_cli.core.signal.smoothing import dilated
 
 Cues = dict[str, Array]
 
+NEARLY_DB = 6
+
 
 def mix_cues(hearing: Hearing, channels: list[int]) -> tuple[int, Cues]:
-    """The channel that the others explain best, and whether it is their mix, which no one of them explains."""
+    """The channel that is most like a mix of the others, and whether it is one, which no single other explains.
+
+    A mix and the other mics explain a mic nearly as well, but the mix has more in common with each of the rest.
+    """
     left = hearing.unexplained(channels)
-    best = channels[left.argmin()]
+    best = channels[np.argmax(hearing.in_common(channels) * (left < left.min() + NEARLY_DB))]
     by_one = min(hearing.unexplained([best, other])[0] for other in channels if other != best)
     in_phase = hearing.phase_cues["in_phase"][best, [k for k in channels if k != best]]
     cues = {"left": left.min(), "left_by_one": by_one, "left_of_others": left.max(), "in_phase": in_phase.max()}

@@ -139,6 +139,10 @@ class Hearing:
         inverse = np.linalg.inv(self._coherence[:, channels][..., channels] + 1e-5 * np.eye(len(channels)))
         return -_decibels(np.einsum("fii->fi", inverse).real).mean(0)
 
+    def in_common(self, channels: list[int]) -> Array:
+        """`(channels,)`: the sum of each one's squared coherences with all of them."""
+        return power(self._coherence[:, channels][..., channels]).mean(0).sum(1)
+
     @cached_property
     def _coherence(self) -> Array:
         x, size = self._x[self._edges[1] :: 4], self._size[self._edges[1] :: 4].mean(1, keepdims=True)

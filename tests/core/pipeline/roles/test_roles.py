@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import resample_poly
 
 import bss_cli
 from bss_cli.core.pipeline.roles.inference import telling_excerpt
@@ -27,6 +28,14 @@ def test_a_call_on_a_loudspeaker_is_cancelled_from_the_close_mics():
     scene = session(call=True)
     result = bss_cli.separate(scene.mixture, RATE)
     assert roles_of(result)[:2] == true_roles(scene)[:2] and own_snr(scene, result).min() > 15
+
+
+def test_of_a_noisy_mix_and_its_mics_the_mix_is_the_one_left_out():
+    mics = session().mixture
+    mixture = np.vstack([[[0.7, 0.6], [0.6, 0.7]] @ mics, mics])
+    wobble = resample_poly(np.random.default_rng(0).standard_normal((4, mics.shape[1] // 80)), 80, 1, axis=1)
+    mixture *= 1 + 0.04 * wobble  # like a codec's noise, it follows the spectrum
+    assert roles_of(bss_cli.separate(mixture, RATE)) == [([1, 2], "unused"), ([3], "close"), ([4], "close")]
 
 
 def test_a_feed_is_its_own_stem_with_both_its_channels():
