@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from bss_cli.core.transcription.lines import Line
+from bss_cli.core.transcription.lines import SENTENCE_ENDS, Line
 from bss_cli.errors import InputError
 from bss_cli.io.files import write_text
 from bss_cli.io.layout import SEGLST, SUBTITLES, TRANSCRIPT
 from bss_cli.wording import clock
 
-MAX_PAUSE, MAX_PARAGRAPH = 3.0, 60.0  # seconds
+BREATH, MAX_PAUSE, MAX_PARAGRAPH = 1.0, 3.0, 60.0  # seconds
 
 
 def write_transcript(folder: Path, lines: Sequence[Line], recording: str) -> None:
@@ -35,19 +35,22 @@ def read_transcript(folder: Path) -> list[Line]:
 
 
 def _prose(lines: Sequence[Line]) -> str:
-    """A paragraph lasts until someone else speaks."""
-    paragraphs: list[Line] = []
+    """A paragraph lasts until someone else speaks, but a sentence that goes on through their words stays whole."""
+    paragraphs, latest = list[Line](), dict[str, int]()
     for line in lines:
-        last = paragraphs[-1] if paragraphs else None
-        if (
-            last
-            and last.speaker == line.speaker
-            and line.start < min(last.stop + MAX_PAUSE, last.start + MAX_PARAGRAPH)
-        ):
-            paragraphs[-1] = last._replace(stop=line.stop, text=f"{last.text} {line.text}")
+        k = latest.get(line.speaker)
+        if k is not None and _goes_on(paragraphs[k], line, interrupted=k < len(paragraphs) - 1):
+            paragraphs[k] = paragraphs[k]._replace(stop=line.stop, text=f"{paragraphs[k].text} {line.text}")
         else:
+            latest[line.speaker] = len(paragraphs)
             paragraphs.append(line)
     return "\n".join(f"[{clock(each.start)}] {each.speaker}: {each.text}\n" for each in paragraphs)
+
+
+def _goes_on(paragraph: Line, line: Line, *, interrupted: bool) -> bool:
+    if line.start > paragraph.start + MAX_PARAGRAPH or (interrupted and paragraph.text.endswith(SENTENCE_ENDS)):
+        return False
+    return line.start < paragraph.stop + (BREATH if interrupted else MAX_PAUSE)
 
 
 def _subtitles(lines: Sequence[Line]) -> str:

@@ -10,12 +10,14 @@ from typing import Any
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.transcription.lines import Word
+from bss_cli.core.transcription.passages import RATE
 from bss_cli.errors import InputError, OptionError, needs_extra
 from bss_cli.io.layout import is_folder
 from bss_cli.options.declare import shown
 from bss_cli.options.transcribe import DEFAULT_MODEL, DEFAULT_MODEL_SIZE
 
 WEIGHTS = "model.bin"
+DECAY = 0.4  # seconds for which voice is still detected after a word
 
 
 def require_whisper() -> None:
@@ -51,17 +53,25 @@ class Whisper:
         return max(means.items(), key=lambda pair: pair[1])
 
     def words(self, audio: Array, language: str) -> list[Word]:
-        """Voice detection keeps music and noise from the model, which would make up words for them."""
+        """Voice detection keeps music, noise and silence from the model, which would make up words for them."""
         import ctranslate2
+        from faster_whisper.vad import get_speech_timestamps
 
+        if not (voiced := get_speech_timestamps(audio, speech_pad_ms=0, min_silence_duration_ms=100)):
+            return []
         ctranslate2.set_random_seed(0)  # a passage that decodes badly is decoded again, by sampling
+        words = list[Word]()
         try:
             segments, _ = self._model.transcribe(
                 audio, language, vad_filter=True, word_timestamps=True, condition_on_previous_text=False
             )
-            return [Word(word.word, word.start, word.end) for segment in segments for word in segment.words]
+            for segment in segments:
+                words += [Word(word.word, word.start, word.end) for word in segment.words]
+                if segment.end > voiced[-1]["end"] / RATE - DECAY:
+                    break  # or the library would decode the silence after the last word too
         except RuntimeError as error:
             raise InputError(f"the model failed ({_brief(error)})") from error
+        return words
 
 
 def _folder_of(model: str | Path, tell: Callable[[str], None]) -> Path:

@@ -70,3 +70,16 @@ def test_the_three_formats(tmp_path):
     last = {"session_id": "talk", "speaker": "Bo", "start_time": 3604, "end_time": 3604.5, "words": "Mm."}
     assert json.loads((tmp_path / "transcript.json").read_bytes())[-1] == last
     assert read_transcript(tmp_path) == lines
+
+
+def test_a_sentence_stays_whole_through_another_speakers_word(tmp_path):
+    said = [
+        ("a", 0, 2, "We went"),
+        ("b", 1.5, 2, "Mm."),
+        ("a", 2.2, 4, "home."),
+        ("b", 4, 5, "Why?"),
+        ("a", 4.5, 6, "Rain."),
+    ]
+    write_transcript(tmp_path, [Line(*line) for line in said], "talk")
+    paragraphs = (tmp_path / "transcript.txt").read_text().strip().split("\n\n")
+    assert paragraphs == ["[0:00] a: We went home.", "[0:01] b: Mm. Why?", "[0:04] a: Rain."]

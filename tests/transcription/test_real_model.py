@@ -4,6 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -79,6 +80,19 @@ def test_a_stem_of_chords_and_one_of_only_leaks_get_no_words(bss):
     bss("separate", "show.wav", "--method", "bleed")
     bss("transcribe", "separated/show", "--model", MODEL, "--language", "en")
     assert {line.speaker for line in read_transcript(Path("separated/show"))} == {"source_1"}
+
+
+def test_decoding_ends_with_the_voice(monkeypatch):
+    def segments():
+        yield SimpleNamespace(end=2.0, words=[SimpleNamespace(word=" night.", start=1.7, end=2.0)])
+        pytest.fail("the silence after the last word was decoded")
+
+    whisper, speech = (
+        Whisper(MODEL, "cpu", 1, print),
+        sf.read(SAMPLES / "voices/john.flac", 2 * RATE, dtype="float32")[0],
+    )
+    monkeypatch.setattr(whisper._model, "transcribe", lambda *_, **__: (segments(), None))
+    assert [word.text for word in whisper.words(np.pad(speech, (0, RATE)), "en")] == [" night."]
 
 
 def test_a_download_is_announced_first_and_a_cached_model_needs_none(monkeypatch):

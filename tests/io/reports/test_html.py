@@ -227,6 +227,7 @@ def interview():
     """A result from 0.25 s into two tracks, of which the second starts 0.5 s early and has a dropout."""
     talk = voices(2, 2.75)
     save("aligned.wav", talk)
+    save("out/leftover.wav", talk[:1])
     stems = [Path("out", name) for name in ("Ann Lee.flac", "<b>.flac")]
     for path, audio in zip([*stems, "out/noise.flac"], [*talk, 0.01 * talk[0]], strict=True):
         save(path, audio, subtype="PCM_24")
@@ -250,6 +251,7 @@ def interview():
         "notes": ["guest.wav: starts 0.500 s earlier, lacks 25.0 ms at 0:01, has inverted polarity"],
         "warnings": ["The <i>mics</i> of take 0:02.wav clip from 0:01 to 0:02; record them quieter."],
         "noise": "noise.flac",
+        "leftover": {"file": "leftover.wav", "times": [[1, 2]]},
         "turns": "turns.rttm",
         "alignment": [track | {"file": "host.wav"}, track | late | {"file": "guest.wav"}],
         "roles": [{"channels": [1], "absent": [[0, 0.25]]}, {"channels": [2], "absent": []}],
@@ -283,6 +285,7 @@ def test_a_separation_shows_warnings_turns_alignment_and_noise(bss, visit, monke
     page.click(".play")
     page.click(".lane.noise button")
     assert heard_past(page, 1.1) == "noise.flac"
+    expect(page.locator(".lane.leftover button:enabled")).to_contain_text("leftover.wav")
 
     Path("index.html").write_text(index_html({"a": report | {"warnings": []}, "out": report}), "utf-8")
     assert first_column(visit("index.html")) == ["out", "a"]

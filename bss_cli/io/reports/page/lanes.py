@@ -65,6 +65,9 @@ def separation_lanes(report: Report, item: Item | None, mixture: Sequence[Path],
         lanes.append(Lane("stem", output["file"], caption, [Part(stem, row) for row in rows], stem))
     if noise := report.get("noise"):
         lanes.append(Lane("noise", noise, "in no source", [Part(folder / noise, row) for row in rows], folder / noise))
+    if leftover := report.get("leftover"):
+        path = folder / leftover["file"]
+        lanes.append(Lane("leftover", path.name, "in no stem", [Part(path)], path))
     return lanes
 
 
