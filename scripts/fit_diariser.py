@@ -42,6 +42,7 @@ DRAWERS = {  # each draws from the seeds that leave this remainder, as (divisor,
     drawn.long_clip: (4, 0),
     drawn.beside_a_radio: (3, 0),
 }
+MEMBERS = 3
 PURE = 0.55  # the share of a group's sound that must be one source's, for the group to stand for that source
 ONE = np.ones(1)
 Row = tuple[Named, Array, Array]  # the cues of some cases, their labels and their weights
@@ -155,7 +156,9 @@ def fitted(rows: Iterable[Row], units: int, prior: float) -> Classifier:
         name: np.hstack([np.broadcast_to(some[name], np.shape(each)) for some, each in zip(cues, labels, strict=True)])
         for name in cues[0]
     }
-    return fit_classifier(columns, np.hstack(labels), np.hstack(weights), units=units, prior=prior)
+    return fit_classifier(
+        columns, np.hstack(labels), np.hstack(weights), units=units, prior=prior, members=MEMBERS if units else 1
+    )
 
 
 def fit_odds(cases: Sequence[Case]) -> Odds:

@@ -13,11 +13,12 @@ from bss_cli.core.kernels.classifier import Classifier, Cues
 
 
 def fit_classifier(
-    cues: Cues, labels: Array, weights: Array | None = None, *, units: int = 0, prior: float = 1.0
+    cues: Cues, labels: Array, weights: Array | None = None, *, units: int = 0, prior: float = 1.0, members: int = 1
 ) -> Classifier:
     """Each cue has a value per case, and `labels` are the cases' classes, from 0. With no `units`, it is logistic.
 
     `prior` is the precision of each weight, against a log-likelihood in which a case counts as its `weights` say.
+    The logits are the mean of so many `members`, each fitted from another start, which steadies them on rare cases.
     """
     limits = np.percentile(np.array(list(cues.values()), float), (0.2, 99.8), axis=1) + np.array([[0], [1e-9]])
     truth, width = np.eye(int(labels.max()) + 1)[labels.astype(int)], len(cues) + 1
@@ -38,9 +39,11 @@ def fit_classifier(
         gradient = np.append(x.T @ (error @ output[width:].T * (1 - inner**2)), seen.T @ error)
         return prior * flat @ flat / 2 - np.sum(weight * truth * logs), gradient + prior * flat
 
-    start = np.random.default_rng(0).normal(0, 0.2, model.hidden.size + model.output.size)
-    hidden, output = parts(minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 600}).x)
-    return replace(model, hidden=hidden, output=output)
+    starts = np.random.default_rng(0).normal(0, 0.2, (members, model.hidden.size + model.output.size))
+    fits = (minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 600}).x for start in starts)
+    hidden, outputs = zip(*map(parts, fits), strict=True)
+    output = np.vstack([sum(each[:width] for each in outputs), *(each[width:] for each in outputs)]) / members
+    return replace(model, hidden=np.hstack(hidden), output=output)
 
 
 def save_classifier(model: Classifier, path: Path) -> None:

@@ -27,6 +27,6 @@ def voices(count, seconds=4.0):
 
 def different_voices(count, seconds):
     """The same, but a voice that returns is slower or faster, so that it is plainly someone else's."""
-    speeds = [(5, 6, 4)[k // len(_all_voices()) % 3] for k in range(count)]
+    speeds = [(10, 12, 8, 14)[k // len(_all_voices()) % 4] for k in range(count)]
     rows = zip(voices(count, 1.3 * seconds), speeds, strict=True)
-    return np.array([resample_poly(row, speed, 5)[: int(seconds * RATE)] for row, speed in rows])
+    return np.array([resample_poly(row, speed, 10)[: int(seconds * RATE)] for row, speed in rows])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.classifier import probability
 from bss_cli.core.models.cacgmm.clustering import guided_posteriors
 from bss_cli.core.models.diarisation.activity import Activity, Conversation, RoughStems
 from bss_cli.core.models.diarisation.at_once import AtOnce, clustered_spectra, rough_stems
@@ -19,28 +20,36 @@ from bss_cli.errors import InputError
 from bss_cli.options.limits import MAX_ROOM_SOURCES, MAX_SOURCES, over_limit
 
 CLUSTERED_SECONDS, GUIDED_SECONDS = 24, 40
+UNLIKELY = 0.1  # a way of clustering that is less probable than this is not tried
 
 
 def diarise(problem: Problem, turns: Sequence[Turn] = ()) -> Activity:
     recording = problem.centred
-    can_show_turns = recording.seconds >= MIN_SECONDS and recording.rate >= MIN_RATE
-    return (can_show_turns and _taking_turns(problem, turns)) or _at_once(problem)
+    if recording.seconds < MIN_SECONDS or recording.rate < MIN_RATE:
+        return _at_once(problem)
+    activity, overlap = _taking_turns(problem, turns)
+    if activity and overlap < UNLIKELY:
+        return activity
+    other = _at_once(problem)
+    # Where it is unclear how the sources sound, the surer count wins.
+    is_surer = activity and (1 - overlap) * activity.count.probability > overlap * other.count.probability
+    return activity if activity and is_surer else other
 
 
-def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> Activity | None:
-    """None if the sources overlap too much for that, or if there are fewer clusters than sources."""
+def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> tuple[Activity | None, float]:
+    """The activity if segments can give it, and the probability that the sources overlap too much for them."""
     clustering, odds = TurnTaking(problem.centred, turns), Odds.shipped("turn_taking")
     cues = Cues(Evidence.of(clustering.pieces()), clustering.bin_hz, at_once=False)
     options = groupings(cues, odds, clustering.known)
     count = problem.asked or min(likeliest(options), MAX_SOURCES)
-    overlapping = count <= MAX_ROOM_SOURCES and overlap_odds(cues, options) > 0
-    if overlapping or count not in options or (sources := options[count].sources) == [[cues.background]]:
-        return None
+    overlap = 0 if clustering.known or count > MAX_ROOM_SOURCES else float(probability(overlap_odds(cues, options)))
+    if overlap > 1 - UNLIKELY or count not in options or (sources := options[count].sources) == [[cues.background]]:
+        return None, 1
     heard: Conversation | RoughStems = (conversation := clustering.conversation(sources, cues.evidence.activity))
     if 1 < count <= MAX_ROOM_SOURCES and (ceaseless := ceaseless_odds(cues, sources)).max() > 0:
         heard = _guided(problem, conversation, int(ceaseless.argmax()))
     times = conversation.cell_centres / problem.centred.rate
-    return Activity(count, heard, weigh_count(cues, odds, options, cues.members(sources), times))
+    return Activity(count, heard, weigh_count(cues, odds, options, cues.members(sources), times)), overlap
 
 
 def _guided(problem: Problem, conversation: Conversation, ceaseless: int) -> RoughStems:

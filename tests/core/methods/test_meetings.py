@@ -108,7 +108,7 @@ def test_diffuse_noise_on_a_tiny_array_is_no_source():
 @pytest.mark.parametrize(("newcomer", "stems"), [(0, 2), (2, 3)])
 def test_a_new_seat_goes_to_the_same_voice_and_to_no_other(newcomer, stems):
     """Talker 0 stops for good halfway, and from then on `newcomer` speaks from a seat that was empty."""
-    time, speech = np.arange(64 * RATE) / RATE, different_voices, voices(3, 64)
+    time, speech = np.arange(64 * RATE) / RATE, voices(3, 64)
     first, late = time % 8 < 4.3, time > 32
     scene = replace(
         room(3), dry=np.array([speech[0] * first * ~late, speech[1] * ~first, speech[newcomer] * first * late])
@@ -131,7 +131,7 @@ def test_someone_who_speaks_once_in_an_early_chapter_gets_a_stem(monkeypatch):
 def test_twelve_talkers_who_take_turns():
     angles = 2 * np.pi * np.arange(12) / 12
     delays = 6 * np.cos(angles - 2 * np.pi * np.arange(4)[:, None] / 4)
-    scene = Scene(taking_turns(12, 72, turn=3), echoes(1, delays))
+    scene = Scene(different_voices(12, 72) * (taking_turns(12, 72, turn=3) != 0), echoes(1, delays))
     stems = scene.separate(sources=None).stems
     assert len(stems) == 12 and snr(scene.references, stems).mean() > 36.5
 

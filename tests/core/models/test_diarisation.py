@@ -107,7 +107,7 @@ def test_the_likeliest_pair_joins_first_and_known_sources_never_do():
     ],
 )
 def test_doubt_names_the_stems_a_time_and_a_remedy(sure, fewer, given, said):
-    count = Count(sure, 3, Rival(fewer, 2, 0, 65.5), Rival(1 - sure - fewer, 1, None, 7))
+    count = Count(sure, 2 if given else 3, Rival(fewer, 2, 0, 65.5), Rival(1 - sure - fewer, 1, None, 7))
     warning = "".join(on_count(count, "abc", given))
     assert warning.startswith(said) and bool(warning) == bool(said)
 

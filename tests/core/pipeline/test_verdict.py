@@ -38,10 +38,10 @@ def test_asking_for_too_few_sources(make):
     assert "more than 2 sources" in warned(make().separate(sources=2))
 
 
-@pytest.mark.parametrize(("sources", "said"), [(None, "source_1 may hold two sources"), (2, "at one place")])
-def test_sources_at_one_place(sources, said):
-    scene = Scene(voices(2), np.repeat(echoes(1, [[0], [4]]), 2, 1))
-    assert said in warned(scene.separate(sources=sources))
+def test_sources_at_one_place_leave_doubt_where_a_lone_talker_leaves_none():
+    scene, alone = Scene(voices(2), np.repeat(echoes(1, [[0], [4]]), 2, 1)), room(1).separate(sources=None)
+    assert "at one place" in warned(scene.separate(sources=2))
+    assert scene.separate(sources=None).count_probability < 0.9 < alone.count_probability and not alone.warnings
 
 
 def test_tracks_that_are_out_of_step():

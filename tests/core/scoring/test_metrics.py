@@ -104,7 +104,7 @@ def test_dependent_references_are_named(weights, named):
 
 @pytest.mark.parametrize(
     ("shape", "message"),
-    [((17, 4000), "limit of 16 sources"), ((2, 33, 4000), "limit of 32"), ((8, 32, 4000), "--taps 76 or fewer")],
+    [((17, 4000), "limit of 16 sources"), ((2, 33, 4000), "limit of 32"), ((8, 32, 4000), "`taps=76` or fewer")],
 )
 def test_limits_are_named(shape, message):
     with pytest.raises(InputError, match=message):

@@ -106,6 +106,10 @@ class Cues:
         # Someone who has changed seat, or whose recorder was moved, never speaks from the old place again.
         earlier = members @ self._earlier @ members.T + TINY
         cues["one after the other"] = (np.abs(earlier - earlier.T) / (earlier + earlier.T)) ** 4 * heard
+        cues["voice, one after the other"] = voice * cues["one after the other"]
+        # A likeness counts for more if neither group is nearly as like a third.
+        for name in "voice heard", "nearest echoes":
+            cues[f"{name} over a third's"] = _over_rivals(np.asarray(cues[name]))
         for name, values in self.of_groups(groups).items():
             cues |= {f"less {name}": np.minimum.outer(values, values), f"more {name}": np.maximum.outer(values, values)}
         return cues | self.of_recording()
@@ -130,6 +134,13 @@ def _whitened(scatter: Array) -> Array:
     shapes *= counts / (counts + 3) / (trace(shapes) + TINY)  # A bin with few points says little.
     shapes[..., :dimensions] -= trace(shapes) / dimensions
     return shapes.astype(np.float32)
+
+
+def _over_rivals(likeness: Array) -> Array:
+    others = np.where(np.eye(len(likeness), dtype=bool), 0, likeness.clip(0))
+    second, first = np.sort(np.pad(others, ((0, 0), (0, 1))))[:, -2:].T
+    rivals = np.where(others == first[:, None], second[:, None], first[:, None])
+    return likeness - np.maximum(rivals, rivals.T)
 
 
 def _gram(rows: Array) -> Array:

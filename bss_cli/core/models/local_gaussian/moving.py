@@ -18,7 +18,7 @@ from bss_cli.core.signal.stft import Stft
 
 ACTIVE, ACTIVE_REACH = 0.18, 11  # a share of the sound, and the cells to each side in which the talker may speak
 HEARD_REACH, NEARBY = 3, 0.5  # past so many of those cells, the talker has only this weight
-INTRUDING, INTRUDING_REACH = 0.1, 3  # the same for a talker who would spoil another's SCM
+INTRUDING, INTRUDING_REACH = 0.06, 3  # the same for a talker who would spoil another's SCM
 INACTIVE = 0.01  # the weight of a talker who is in a segment but not speaking
 MAX_FRAMES = 128  # that a place's SCM is measured on
 MAX_HZ = 12_000
@@ -133,7 +133,8 @@ def _frame_weights(conversation: Conversation, stft: Stft, samples: int) -> tupl
     active = at_frames(
         np.maximum(dilated(shares > ACTIVE, HEARD_REACH), NEARBY * dilated(shares > ACTIVE, ACTIVE_REACH))
     )
-    intruding = at_frames(dilated(shares > INTRUDING, INTRUDING_REACH))
+    echoes = percentile(shares, 30)[:, None].clip(max=INTRUDING * 2)  # the share that a silent talker seems to have
+    intruding = at_frames(dilated(shares > INTRUDING + echoes, INTRUDING_REACH))
 
     by_class = at_frames(conversation.activity)
     by_talker = np.array([by_class[places].sum(0) for places in talkers]) + TINY

@@ -1,4 +1,4 @@
-"""Placement all tracks on the first one's clock, each by way of the track that it shares the most with."""
+"""Places all tracks on the first one's clock, each by way of the track that it shares the most with."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -11,7 +11,9 @@ DISPUTED = 0.05  # the same for a count that the user gave
 
 
 def in_doubt(count: Count, stems: int, *, given: bool) -> bool:
-    return count.probability < (DISPUTED if given else ALONE if stems == 1 else SURE)
+    if given:
+        return count.likeliest != stems and count.probability < DISPUTED
+    return count.probability < (ALONE if stems == 1 else SURE)
 
 
 def on_count(count: Count, names: Sequence[str], given_by: str | None) -> Iterator[str]:
@@ -33,7 +35,7 @@ def on_count(count: Count, names: Sequence[str], given_by: str | None) -> Iterat
         doubt = f"{holder}; listen at {clock(more.seconds)}"
     if given_by:
         doubt = f"the recording seems to hold {word} than {counted(stems, 'source')}: {doubt}"
-        other = count.likeliest if count.likeliest != stems else other
+        other = count.likeliest
     if given_by == "turns":
         yield f"{doubt}, and if so, mend the `turns`"
     else:
