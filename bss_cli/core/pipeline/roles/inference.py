@@ -34,6 +34,11 @@ class Inference:
         own = [group for group in groups if not mixes.keys() >= set(group)]
         found = [Assigned(self._named(g), "unused", {"unused": mixes[g[0]]}, MIX) for g in groups if g not in own]
         by_group = self._odds(own)
+        for group in [group for group, odds in zip(own, by_group, strict=True) if group[1:] and odds["close"] > 0.5]:
+            # Neighbours' mics may be as near as a stereo pair's, but then each has a source of its own.
+            parted = [*([k] for k in group), *(other for other in own if other != group)]
+            if not given and min(odds["close"] for odds in (each := self._odds(parted))[: len(group)]) >= SURE:
+                own, by_group = parted, each
         has_close = any(odds["close"] >= SURE for odds in by_group)
         for group, odds in zip(own, by_group, strict=True):
             is_mic = odds["close"] + odds["room"] >= max(odds["feed"], odds["unused"])

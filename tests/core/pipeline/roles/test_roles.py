@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import resample_poly
 
 import bss_cli
-from bss_cli.core.pipeline.roles.inference import telling_excerpt
+from bss_cli.core.pipeline.roles.inference import Inference, telling_excerpt
 from bss_cli.core.pipeline.survey.problem import take_survey
 from bss_cli.core.runtime.progress import no_progress
 from bss_cli.core.signal.recording import ArrayRecording
@@ -36,6 +36,12 @@ def test_of_a_noisy_mix_and_its_mics_the_mix_is_the_one_left_out():
     wobble = resample_poly(np.random.default_rng(0).standard_normal((4, mics.shape[1] // 80)), 80, 1, axis=1)
     mixture *= 1 + 0.04 * wobble  # like a codec's noise, it follows the spectrum
     assert roles_of(bss_cli.separate(mixture, RATE)) == [([1, 2], "unused"), ([3], "close"), ([4], "close")]
+
+
+def test_close_mics_that_were_taken_for_a_pair_are_parted(monkeypatch):
+    monkeypatch.setattr(Inference, "_groups", lambda *_: [[0, 1], [2]])
+    scene = session(talkers=3)
+    assert roles_of(bss_cli.separate(scene.mixture, RATE)) == true_roles(scene)
 
 
 def test_a_feed_is_its_own_stem_with_both_its_channels():
