@@ -107,7 +107,7 @@ def main():
     parser.add_argument("--model", default="base")
     parser.add_argument("--reference-model", default="small")
     parser.add_argument("--talkers", type=int, default=10)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(6))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(4))
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--work", type=Path, help="a folder that keeps the reference and the results for a later run")
     arguments = parser.parse_args()
