@@ -37,7 +37,8 @@ class Inference:
         for group in [group for group, odds in zip(own, by_group, strict=True) if group[1:] and odds["close"] > 0.5]:
             # Neighbours' mics may be as near as a stereo pair's, but then each has a source of its own.
             parted = [*([k] for k in group), *(other for other in own if other != group)]
-            if not given and min(odds["close"] for odds in (each := self._odds(parted))[: len(group)]) >= SURE:
+            each = [] if given else self._odds(parted)
+            if each and min(odds["close"] for odds in each[: len(group)]) >= SURE:
                 own, by_group = parted, each
         has_close = any(odds["close"] >= SURE for odds in by_group)
         for group, odds in zip(own, by_group, strict=True):
