@@ -34,11 +34,13 @@ class Inference:
         own = [group for group in groups if not mixes.keys() >= set(group)]
         found = [Assigned(self._named(g), "unused", {"unused": mixes[g[0]]}, MIX) for g in groups if g not in own]
         by_group = self._odds(own)
-        for group in [group for group, odds in zip(own, by_group, strict=True) if group[1:] and odds["close"] > 0.5]:
+        has_close = not given and any(odds["close"] > 0.5 for odds in by_group)
+        mics = [group for group, odds in zip(own, by_group, strict=True) if odds["close"] + odds["room"] > 0.5]
+        for group in (group for group in mics if has_close and group[1:]):
             # Neighbours' mics may be as near as a stereo pair's, but then each has a source of its own.
             parted = [*([k] for k in group), *(other for other in own if other != group)]
-            each = [] if given else self._odds(parted)
-            if each and min(odds["close"] for odds in each[: len(group)]) >= SURE:
+            each = self._odds(parted)
+            if min(odds["close"] for odds in each[: len(group)]) >= SURE:
                 own, by_group = parted, each
         has_close = any(odds["close"] >= SURE for odds in by_group)
         for group, odds in zip(own, by_group, strict=True):
