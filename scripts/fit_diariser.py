@@ -131,6 +131,7 @@ def pair_rows(case: Case, model: Classifier | None) -> Iterator[Row]:
         kept = np.union1d(np.argsort(-odds)[:3], np.argsort(-cues["heard"][i, j] * rng.random(len(i)))[:4])
         i, j = i[kept], j[kept]
         plain = (2 * np.minimum(purity[i], purity[j]) - 0.7).clip(0.1, 1) * (0.2 + 2 * cues["heard"][i, j] ** 2)
+        plain *= 1 + 5 * cues["one after the other"][i, j]  # Changes of seat are rare, and would get too little care.
         chosen = {name: np.broadcast_to(values, same.shape)[i, j] for name, values in cues.items()}
         yield chosen, same[i, j], plain / np.sqrt(len(groups))
         if odds.max() < -3:

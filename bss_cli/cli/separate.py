@@ -46,7 +46,7 @@ def separate_sos(**flags: Any) -> None:
 @click.command(UNDERDETERMINED)
 @with_flags(declared_for(UNDERDETERMINED))
 def separate_underdetermined(**flags: Any) -> None:
-    """Separate any number of sources, even more than there are channels. They are counted, unless you give -n or their filters.
+    """Separate any number of sources, even more than there are channels. They are counted for you.
 
     INPUTS are audio files, or folders to search at any depth. Each gets a folder with its stems and report.json.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.kernels.classifier import probability
-from bss_cli.core.models.cacgmm.clustering import guided_posteriors
+from bss_cli.core.models.cacgmm.clustering import MAX_COUNTED, guided_posteriors
 from bss_cli.core.models.diarisation.activity import Activity, Conversation, RoughStems
 from bss_cli.core.models.diarisation.at_once import AtOnce, clustered_spectra, rough_stems
 from bss_cli.core.models.diarisation.cues import Cues
@@ -31,9 +31,13 @@ def diarise(problem: Problem, turns: Sequence[Turn] = ()) -> Activity:
     if activity and overlap < UNLIKELY:
         return activity
     other = _at_once(problem)
-    # Where it is unclear how the sources sound, the surer count wins.
-    is_surer = activity and (1 - overlap) * activity.count.probability > overlap * other.count.probability
-    return activity if activity and is_surer else other
+    if not activity or activity.sources == other.sources:
+        return activity if activity and (overlap < 0.5 or isinstance(activity.heard, RoughStems)) else other
+
+    def support(count: int) -> float:
+        return (1 - overlap) * activity.chance_of(count) + overlap * other.chance_of(count)
+
+    return max(activity, other, key=lambda each: support(each.sources))
 
 
 def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> tuple[Activity | None, float]:
@@ -45,9 +49,15 @@ def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> tuple[Activity | N
     overlap = 0 if clustering.known or count > MAX_ROOM_SOURCES else float(probability(overlap_odds(cues, options)))
     if overlap > 1 - UNLIKELY or count not in options or (sources := options[count].sources) == [[cues.background]]:
         return None, 1
-    heard: Conversation | RoughStems = (conversation := clustering.conversation(sources, cues.evidence.activity))
-    if 1 < count <= MAX_ROOM_SOURCES and (ceaseless := ceaseless_odds(cues, sources)).max() > 0:
+    heard: Conversation | RoughStems = (conversation := clustering.conversation(sources, cues))
+    ceaseless = ceaseless_odds(cues, sources)
+    if clustering.known:  # The user's turns say which source never stops.
+        ceaseless = conversation.labelled.mean(1) - 0.9
+    if 1 < count <= MAX_ROOM_SOURCES and ceaseless.max() > 0:
         heard = _guided(problem, conversation, int(ceaseless.argmax()))
+        if not problem.asked and count < MAX_COUNTED:  # The more of the sound it has, the more it blurs the turns.
+            sound = cues.members(sources) @ cues.evidence.sound
+            overlap = max(overlap, min(2 * sound[ceaseless.argmax()] / sound.sum(), 1))
     times = conversation.cell_centres / problem.centred.rate
     return Activity(count, heard, weigh_count(cues, odds, options, cues.members(sources), times)), overlap
 

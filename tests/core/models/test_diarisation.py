@@ -102,7 +102,7 @@ def test_the_likeliest_pair_joins_first_and_known_sources_never_do():
         (0.95, 0.04, None, ""),
         (0.6, 0.3, None, "a and c may be one person; listen to c at 1:05, and if so, run again with `sources=2`"),
         (0.6, 0.1, None, "b may hold two sources; listen at 0:07, and if so, run again with `sources=4`"),
-        (0.1, 0.8, "sources", ""),
+        (0.15, 0.8, "sources", ""),
         (0.01, 0.9, "sources", "the recording seems to hold fewer than 3 sources: a and c"),
     ],
 )

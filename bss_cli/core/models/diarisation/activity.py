@@ -18,8 +18,8 @@ class Conversation:
     """Sources that take turns, so that each is often heard alone."""
 
     cell: int  # samples
-    activity: Array  # (clusters + 1, cells): the share of each cell that each cluster owns, and last the noise
-    talkers: list[Array]  # the clusters of each
+    activity: Array  # (places + 1, cells): the share of each cell that each place owns, and last the noise
+    talkers: list[Array]  # the places of each
     labelled: Array  # (talkers, cells): whether the user's turns say that each speaks
 
     @property
@@ -29,7 +29,7 @@ class Conversation:
 
     def shares(self, half: int) -> Array:
         """Of each talker. One who is said to speak is taken to be heard, even under a louder one."""
-        own = np.array([self.activity[clusters].sum(0) for clusters in self.talkers])
+        own = np.array([self.activity[places].sum(0) for places in self.talkers])
         return np.maximum(sound_shares(own, self.activity, half), np.float32(0.25) * self.labelled)
 
 
@@ -68,3 +68,8 @@ class Activity:
     sources: int
     heard: Conversation | RoughStems
     count: Count
+
+    def chance_of(self, sources: int) -> float:
+        """That there are so many sources or, if that is not this count, that the truth lies on that side of it."""
+        rival = self.count.fewer if sources < self.sources else self.count.more
+        return self.count.probability if sources == self.sources else rival.probability if rival else 0

@@ -39,7 +39,7 @@ class Cues:
         ripples = shapes - across_bins(shapes.swapaxes(0, 1), 60 / bin_hz).swapaxes(0, 1)
         self._focus = np.log(np.mean(shapes**2, (1, 2)) + 1e-6)
         # Each is higher for two clusters of one source.
-        self._likeness = {
+        self.likeness = {
             "path": cosines(peaks),
             "delays": -np.log(np.abs(delays[:, None] - delays).mean(2) + 1e-5),
             "levels": -np.log(np.std(levels[:, None] - levels, 2) + 0.05),
@@ -52,7 +52,7 @@ class Cues:
         self._timing = {name: _gram(moving_mean(evidence.activity, half)) for name, half in SPANS.items()}
         self._timing |= {"envelopes": evidence.envelopes, "confusion": evidence.confusion}
         self._earlier = evidence.activity.cumsum(1, float) @ evidence.activity.T
-        self._spread = -np.average(self._likeness["delays"], weights=np.outer(*[evidence.sound + TINY] * 2))
+        self._spread = -np.average(self.likeness["delays"], weights=np.outer(*[evidence.sound + TINY] * 2))
 
     def of_recording(self) -> dict[str, float]:
         evidence = self.evidence
@@ -97,7 +97,7 @@ class Cues:
         heard = np.sqrt(np.outer(*[lead / (lead + 1)] * 2))
         cues: dict[str, Array | float] = {"voice": voice, "heard": heard, "voice heard": voice * heard}
         cues["voice for its length"] = voice / (heard + 0.3) * np.sqrt(heard)
-        for name, likeness in self._likeness.items():
+        for name, likeness in self.likeness.items():
             nearest = np.maximum.reduceat(np.maximum.reduceat(likeness[np.ix_(order, order)], starts), starts, 1)
             cues |= {f"nearest {name}": nearest, f"mean {name}": weights @ likeness @ weights.T}
         for name, products in self._timing.items():

@@ -32,12 +32,10 @@ class Labels:
         """`(sources, cells)`: whether each is said to speak."""
         return np.resize(self._speaking, (sources, self._speaking.shape[1])).reshape(sources, -1, CELL).sum(2) > 0
 
-    def prior(self, frames: range, speakers: Array, classes: int) -> Array | None:
-        """`(cells, classes)`, where the first classes are those of the `speakers`."""
-        if not len(speakers):
-            return None
+    def prior(self, frames: range, speakers: Array) -> Array:
+        """`(cells, classes)`, given the speaker of each class, or else `UNLABELLED`."""
         speaking = self._speaking[:, frames.start : frames.stop].reshape(len(self._speaking), -1, CELL).any(2)
-        silent = np.pad(np.any(speaking, 0) & ~np.take(speaking, speakers, 0), ((0, classes - len(speakers)), (0, 0)))
+        silent = np.any(speaking, 0) & ~np.take(speaking, speakers, 0) & (speakers != UNLABELLED)[:, None]
         return np.where(silent.T, np.float32(AGAINST), np.float32(1))
 
 

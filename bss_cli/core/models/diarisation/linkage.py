@@ -60,6 +60,15 @@ def cluster_segments(segments: Segments) -> list[Array]:
     return [cluster for cluster in clusters[:MAX_CLUSTERS] if len(cluster) >= MIN_SEGMENTS]
 
 
+def places(echoes: Array, least: float) -> list[Array]:
+    """Flags for each set of a talker's clusters whose `echoes` have at `least` this mean likeness."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    distances = (1 - echoes[np.triu_indices(len(echoes), 1)]).clip(0)
+    numbers = fcluster(linkage(distances, "average"), 1 - least, "distance") if len(distances) else np.ones(1)
+    return [numbers == number for number in np.unique(numbers)]
+
+
 def _similarity(signature: Array) -> Array:
     """A noisy segment is like no other, so each cosine is measured against those to the nearest neighbours."""
     similarity = cosines(signature)

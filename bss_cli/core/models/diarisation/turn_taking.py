@@ -9,11 +9,11 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array, ceil_div, spans, spread
 from bss_cli.core.models.diarisation.activity import CELL, Conversation
 from bss_cli.core.models.diarisation.cluster_model import ClusterModel, blends
-from bss_cli.core.models.diarisation.cues import Groups
+from bss_cli.core.models.diarisation.cues import Cues, Groups
 from bss_cli.core.models.diarisation.evidence import Clustered
 from bss_cli.core.models.diarisation.labels import Labels, labelled_clusters
-from bss_cli.core.models.diarisation.linkage import cluster_segments
-from bss_cli.core.models.diarisation.segments import SEGMENT, Segments
+from bss_cli.core.models.diarisation.linkage import cluster_segments, places
+from bss_cli.core.models.diarisation.segments import SEGMENT, UNLABELLED, Segments
 from bss_cli.core.models.voice.network import Voiced, bands, listen
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.levels import MUTED
@@ -28,6 +28,8 @@ MIN_SECONDS, MIN_RATE = 18, 4000  # of a recording that can show turns
 MAX_MICS, MAX_HZ = 8, 5000
 # Left to itself, EM would explain one talker's echoes by a blend of everyone. But too sparse, it misses overlaps.
 SPARSITY, OVERLAP_SPARSITY = 1.25, 1.1
+SAME_ECHOES, NEAR_ECHOES = 0.7, 0.2  # the likeness of clusters from one place, and that of an overlap to its talker's
+STILL = 0.7  # the share of a talker's sound that comes from one place
 STRIDE = 2  # neighbouring bins overlap, so every other one says nearly as much
 
 
@@ -43,7 +45,7 @@ class TurnTaking:
         self.bin_hz = STRIDE * recording.rate / (2 * self._hop)
         self._labels = Labels(turns, self._hop / recording.rate, edges[-1])
         self._pool, self._clusters, speakers = self._clustered()
-        self._model, self._speakers = ClusterModel.fit(self._pool, self._clusters), speakers
+        self._model = ClusterModel.fit(self._pool, self._clusters)
         self.known = [np.flatnonzero(speakers == speaker).tolist() for speaker in np.unique(speakers)]
 
     def _clustered(self) -> tuple[Segments, list[Array], Array]:
@@ -62,47 +64,71 @@ class TurnTaking:
         return Segments.of(self._read(frames)[0], self._labels.alone(frames))
 
     def pieces(self) -> Iterator[Clustered]:
-        every = list(range(len(self._clusters)))
+        speakers = self._owners(self.known)
         for chapter in self._chapters:
-            points, levels = self._read(chapter)
-            voiced, parts = listen(levels), [slice(*span) for span in spans(len(chapter), PIECE)]
-            shared = in_order(partial(self._shared_out, chapter, points, every, SPARSITY), parts)
-            for frames, (part, posteriors) in zip(parts, shared, strict=True):
+            voiced = listen(self._read(chapter)[1])
+            for frames, part, posteriors in self._shared_out(chapter, self._model, speakers, SPARSITY):
                 heard = Voiced(*(each[None, frames] for each in voiced))
                 yield Clustered(part, heard, posteriors, chapter[frames], self._hop / self._rate)
 
-    def conversation(self, sources: Groups, activity: Array) -> Conversation:
-        """Of these sources, given the `activity` `(clusters + 1, cells)` of every class.
+    def conversation(self, sources: Groups, cues: Cues) -> Conversation:
+        """The activity of these sources.
 
         A cluster of an overlap would hide one of its talkers, so the recording is shared out again without those.
+        Any turns from the user then bear on all of a speaker's clusters.
         """
-        classes = list(range(len(activity)))
-        if self._model.whiten.shape[1] > 2:  # On two mics, any place looks much like a blend of others.
-            by_size = [sorted(group, key=lambda k: activity[k].sum()) for group in sources]
-            tested = [k for group in by_size for k in group[:-1] if k != classes[-1] and len(self._clusters[k]) > 1]
-            dropped = blends(self._model, self._pool, self._clusters, tested)
-            classes = [k for k in classes if k not in dropped]
-            activity = np.hstack([part for chapter in self._chapters for part in self._activity(chapter, classes[:-1])])
-        rows = [[classes.index(k) for k in group if k in classes] for group in sources]
-        kept = np.concatenate(rows)
-        talkers = np.split(np.arange(len(kept)), np.cumsum([len(own) for own in rows])[:-1])
-        activity = np.vstack([activity[kept], np.delete(activity, kept, 0).sum(0)])
+        activity, echoes, is_array = cues.evidence.activity, cues.likeness["echoes"], self._model.whiten.shape[1] > 2
+        sound, tested = activity.sum(1), list[int]()
+        for group in map(np.array, sources):
+            main = max(
+                (group[place] for place in places(echoes[np.ix_(group, group)], NEAR_ECHOES)),
+                key=lambda own: sound[own].sum(),
+            )
+            # On two mics any place looks much like a blend, so only someone who keeps still can be tested.
+            if is_array or sound[main].sum() > STILL * sound[group].sum():
+                tested += sorted(group, key=sound.__getitem__)[:-1]
+        tested = [k for k in tested if k != cues.background and len(self._clusters[k]) > 1]
+        classes = np.delete(np.arange(len(activity)), blends(self._model, self._pool, self._clusters, tested))
+        owners = self._owners(sources)[classes]
+        if len(classes) < len(activity) or is_array or self.known:
+            speakers = np.where(bool(self.known), owners, UNLABELLED)
+            activity = self._activity(classes, speakers, OVERLAP_SPARSITY if is_array else SPARSITY)
+        rows, talkers = list[Array](), []
+        for own in (np.flatnonzero(owners == n) for n in range(len(sources))):
+            merged = [
+                activity[own[place]].sum(0) for place in places(echoes[np.ix_(classes[own], classes[own])], SAME_ECHOES)
+            ]
+            talkers.append(len(rows) + np.arange(len(merged)))
+            rows += merged
+        activity = np.array([*rows, activity[owners == UNLABELLED].sum(0)])
         return Conversation(CELL * self._hop, activity, talkers, self._labels.by_cell(len(sources)))
 
-    def _activity(self, chapter: range, clusters: list[int]) -> Iterator[Array]:
-        share_out = partial(self._shared_out, chapter, self._read(chapter)[0], clusters, OVERLAP_SPARSITY)
-        for part, posteriors in in_order(share_out, [slice(*span) for span in spans(len(chapter), PIECE)]):
-            yield np.einsum("fkt,ft->kt", posteriors, part.sound).reshape(len(clusters) + 1, -1, CELL).mean(2) / len(
-                posteriors
-            )
+    def _activity(self, classes: Array, speakers: Array, sparsity: float) -> Array:
+        """`(classes, cells)`, with the sound shared out among these alone."""
+        model = self._model.keeping(classes[:-1].tolist())
+        pieces = (each for chapter in self._chapters for each in self._shared_out(chapter, model, speakers, sparsity))
+        by_frame = (np.einsum("fkt,ft->kt", shares, part.sound) / len(shares) for _, part, shares in pieces)
+        return np.hstack([each.reshape(len(classes), -1, CELL).mean(2) for each in by_frame])
+
+    def _owners(self, groups: Groups) -> Array:
+        """The group of each class, or else `UNLABELLED`."""
+        owners = np.full(len(self._clusters) + 1, UNLABELLED)
+        for number, group in enumerate(groups):
+            owners[list(group)] = number
+        return owners
 
     def _shared_out(
-        self, chapter: range, points: Points, clusters: list[int], sparsity: float, frames: slice
-    ) -> tuple[Points, Array]:
-        """Some frames of a chapter, and their posteriors among these clusters and the background."""
-        part, speakers = points.during(frames), self._speakers[[k for k in clusters if k < len(self._speakers)]]
-        prior = self._labels.prior(chapter[frames], speakers, len(clusters) + 1)
-        return part, self._model.keeping(clusters).posteriors(part.directions, part.sound, sparsity, prior)
+        self, chapter: range, model: ClusterModel, speakers: Array, sparsity: float
+    ) -> Iterator[tuple[slice, Points, Array]]:
+        """A chapter in pieces: their frames, their points, and the posteriors of the model's classes."""
+        points = self._read(chapter)[0]
+
+        def piece(span: tuple[int, int]) -> tuple[slice, Points, Array]:
+            part = points.during(frames := slice(*span))
+            prior = self._labels.prior(chapter[frames], speakers)
+            return frames, part, model.posteriors(part.directions, part.sound, sparsity, prior)
+
+        return in_order(piece, spans(len(chapter), PIECE))
 
 
 def _read(recording: Recording, frames: range) -> tuple[Points, Array]:

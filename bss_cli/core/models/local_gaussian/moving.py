@@ -17,7 +17,6 @@ from bss_cli.core.signal.smoothing import convolved, dilated, moving_mean
 from bss_cli.core.signal.stft import Stft
 
 ACTIVE, ACTIVE_REACH = 0.18, 11  # a share of the sound, and the cells to each side in which the talker may speak
-HEARD_REACH, NEARBY = 3, 0.5  # past so many of those cells, the talker has only this weight
 INTRUDING, INTRUDING_REACH = 0.06, 3  # the same for a talker who would spoil another's SCM
 INACTIVE = 0.01  # the weight of a talker who is in a segment but not speaking
 MAX_FRAMES = 128  # that a place's SCM is measured on
@@ -72,7 +71,7 @@ class MovingTalkers:
         for first in range(frames.start // self._length * self._length, frames.stop, self._length):
             span = slice(first, first + self._length)
             activity = self._active[:, span]
-            active = np.flatnonzero(activity.max(1) >= min(activity.max(), NEARBY / 3)).tolist()
+            active = np.flatnonzero(activity.max(1) >= min(activity.max(), 0.3)).tolist()
             weights = activity[active] + INACTIVE
             if self._noise is not None:
                 weights = np.vstack([weights, np.ones_like(weights[:1])])
@@ -130,9 +129,7 @@ def _frame_weights(conversation: Conversation, stft: Stft, samples: int) -> tupl
     owner = np.concatenate([np.full(len(places), n) for n, places in enumerate(talkers)])
     owner = owner[np.argsort(np.concatenate(talkers))]
     shares, usual = conversation.shares(1), percentile(conversation.activity.sum(0), 75) + TINY
-    active = at_frames(
-        np.maximum(dilated(shares > ACTIVE, HEARD_REACH), NEARBY * dilated(shares > ACTIVE, ACTIVE_REACH))
-    )
+    active = at_frames(dilated(shares > ACTIVE, ACTIVE_REACH))
     echoes = percentile(shares, 30)[:, None].clip(max=INTRUDING * 2)  # the share that a silent talker seems to have
     intruding = at_frames(dilated(shares > INTRUDING + echoes, INTRUDING_REACH))
 

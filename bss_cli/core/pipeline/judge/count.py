@@ -7,7 +7,7 @@ from bss_cli.wording import clock, counted
 
 SURE = 0.75  # a count that is less probable than this is in doubt
 ALONE = 0.5  # the same for a lone talker, who is no cause for alarm
-DISPUTED = 0.05  # the same for a count that the user gave
+DISPUTED = 0.1  # the same for a count that the user gave
 
 
 def in_doubt(count: Count, stems: int, *, given: bool) -> bool:
