@@ -33,6 +33,8 @@ def diarise(problem: Problem, turns: Sequence[Turn] = ()) -> Activity:
     other = _at_once(problem)
     if not activity or activity.sources == other.sources:
         return activity if activity and (overlap < 0.5 or isinstance(activity.heard, RoughStems)) else other
+    if overlap > 0.5:
+        return other
 
     def support(count: int) -> float:
         return (1 - overlap) * activity.chance_of(count) + overlap * other.chance_of(count)
