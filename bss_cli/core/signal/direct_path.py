@@ -14,7 +14,6 @@ from bss_cli.core.kernels.hermitian import adjoint
 
 LAG_RATE = 32_000  # steps of the cross-correlation per second
 MIN_HZ = 900  # lower bins only widen the peak
-WEAK, WEAK_SHARE = 0.055, 0.4  # the strength of diffuse sound: by itself, and beside that of the strongest source
 LEVEL_DB = 6  # a change in the balance between two mics that brings the similarity down to 1/e
 
 
@@ -58,12 +57,6 @@ def pair_coherence(scatter: Array) -> tuple[Array, Array]:
     energy = np.einsum("fii->fi", scatter).real
     i, j = np.triu_indices(energy.shape[1], 1)
     return scatter[:, i, j] / (np.sqrt(energy[:, i] * energy[:, j]) + 1), energy
-
-
-def are_weak(paths: Sequence[DirectPath]) -> Array:
-    """Whether each is too weak to be a source's."""
-    strengths = np.array([path.strength for path in paths])
-    return strengths < min(WEAK, WEAK_SHARE * strengths.max())
 
 
 def path_similarity(paths: Sequence[DirectPath]) -> Array:

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, power, spread, unit_length
-from bss_cli.core.signal.direct_path import DirectPath, direct_path
 from bss_cli.core.signal.levels import noise_floor, onsets, over_floor
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.section import Section
@@ -81,7 +80,3 @@ class Points:
         part = Points(self.spectra[..., frames], self.bin_hz)
         vars(part).update({name: getattr(self, name)[:, frames] for name in ("energy", "sound", "onsets", "quiet")})
         return part
-
-    def path(self, weights: Array) -> DirectPath:
-        """The direct path of the points with these weights."""
-        return direct_path(self.directions, weights.astype(np.float32), self.bin_hz)

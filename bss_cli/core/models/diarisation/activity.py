@@ -57,6 +57,8 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True)
 class Count:
+    """How sure the number of stems is."""
+
     probability: float  # that there are just as many sources as stems
     likeliest: int
     fewer: Rival | None
@@ -65,6 +67,8 @@ class Count:
 
 @dataclass(frozen=True)
 class Activity:
+    """The value of the diarising stage."""
+
     sources: int
     heard: Conversation | RoughStems
     count: Count
