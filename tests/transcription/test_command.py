@@ -36,7 +36,7 @@ def assert_in_turns(lines, turns):
 
 def test_each_speaker_has_lines_in_their_own_turns_even_where_they_overlap(bss):
     run = bss("transcribe", RESULT)
-    assert run.stdout.split() == [str(RESULT / f"transcript.{kind}") for kind in ("txt", "srt", "json")]
+    assert list(map(Path, run.stdout.split())) == [RESULT / f"transcript.{kind}" for kind in ("txt", "srt", "json")]
     lines = read_transcript(RESULT)
     assert [line.start for line in lines] == sorted(line.start for line in lines)
     for name, turns in TURNS.items():
@@ -57,7 +57,7 @@ def test_stems_without_turns_are_transcribed_where_they_speak(bss):
 
 def test_a_parent_is_searched_and_one_failure_stops_nothing(bss):
     for name in ("a", "deep/b"):
-        shutil.copytree(RESULT, f"separated/{name}")
+        shutil.copytree(RESULT, f"separated/{name}", copy_function=shutil.copyfile)
     Path("separated/a/ben.wav").rename("separated/a/Benjamin.wav")
     run = bss("transcribe", "separated", RESULT, code=1)
     assert "ben.wav is missing" in run.stderr and "2 done, 0 skipped, 1 failed" in run.stderr
