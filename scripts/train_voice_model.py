@@ -20,6 +20,7 @@ from torch.nn import functional
 from tqdm import trange
 
 from bss_cli.core.kernels.arrays import Array, spans
+from bss_cli.core.models.convnet import WEIGHTS
 from bss_cli.core.models.voice import network
 from bss_cli.core.signal.points import Points
 from bss_cli.core.signal.recording import ArrayRecording
@@ -154,7 +155,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speech", type=Path, nargs="+")
     parser.add_argument("--steps", type=int, default=4000)
-    parser.add_argument("--output", type=Path, default=Path(network.__file__).with_name(network.WEIGHTS))
+    parser.add_argument("--output", type=Path, default=Path(network.__file__).with_name(WEIGHTS))
     args, rng = parser.parse_args(), np.random.default_rng(0)
     torch.manual_seed(0)
     trained, unheard = split_talkers(args.speech)

@@ -13,9 +13,7 @@ from bss_cli.core.pipeline.judge.count import on_count
 from bss_cli.core.pipeline.judge.leftover import Accounts, Leftover
 from bss_cli.core.pipeline.judge.roles import on_leftover
 from bss_cli.core.pipeline.judge.verdict import judged_excerpt, verdict
-from bss_cli.core.pipeline.render import (
-    Outputs,
-)
+from bss_cli.core.pipeline.render import Outputs
 from bss_cli.core.pipeline.roles.tracks import Assigned
 from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.pipeline.turns import StemLevels

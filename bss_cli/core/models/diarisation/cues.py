@@ -28,7 +28,6 @@ class Cues:
 
     def __init__(self, evidence: Evidence, bin_hz: float, *, at_once: bool) -> None:
         self.evidence, self.at_once, self.clusters = evidence, at_once, len(evidence.sound)
-        self.bin_hz = bin_hz
         self.background = None if at_once else self.clusters - 1
         paths = [scatter_path(unpack(scatter), bin_hz) for scatter in evidence.onset_scatter]
         peaks, levels, self._strength = map(np.array, zip(*paths, strict=True))

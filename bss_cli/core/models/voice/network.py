@@ -3,15 +3,13 @@
 D. Snyder et al., "X-vectors: robust DNN embeddings for speaker recognition", ICASSP 2018.
 """
 
-from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
+from bss_cli.core.models.convnet import shipped_weights
 
-WEIGHTS = "weights.npz"
 # Narrow bands show the harmonics, and wider ones above them the formants.
 CENTRES_HZ = np.append(np.linspace(62.5, 812.5, 48, endpoint=False), np.geomspace(812.5, 5800, 48))
 DILATIONS = 1, 2, 1
@@ -37,15 +35,9 @@ def features(levels: Array) -> Array:
     return np.concatenate([np.log(levels / mean + RANGE) / 2 + 1.2, np.tanh(change / 2)], -1)
 
 
-@cache
-def shipped_weights() -> dict[str, Array]:
-    with (files(__package__) / WEIGHTS).open("rb") as file, np.load(file) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored.files}
-
-
 def listen(levels: Array, weights: dict[str, Array] | None = None) -> Voiced:
     """To the `bands` of consecutive frames."""
-    w, h = weights or shipped_weights(), features(levels)
+    w, h = weights or shipped_weights(__package__), features(levels)
     for k, dilation in enumerate(DILATIONS):
         padded = np.pad(h, ((dilation, dilation), (0, 0)))
         h = np.maximum(np.hstack([padded[: len(h)], h, padded[2 * dilation :]]) @ w[f"taps{k}"] + w[f"bias{k}"], 0)
