@@ -12,8 +12,8 @@ from bss_cli.core.kernels.arrays import TINY, Array, power
 from bss_cli.core.methods import bleed
 from bss_cli.core.models.crosstalk.selector import CHOICES, EDGES, GATED, UNTOUCHED, Options, by_band
 from bss_cli.core.models.interface import Track
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.survey.problem import take_survey
-from bss_cli.core.runtime.progress import no_progress
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Window
 from bss_cli.options.methods import BleedOptions
@@ -108,7 +108,7 @@ def _edited(rng: Generator, scene: Scene) -> Scene:
 
 
 def _crops(rng: Generator, scene: Scene) -> Iterator[Example]:
-    survey = take_survey(ArrayRecording(scene.mixture, RATE), SeparateOptions(), None, no_progress)
+    survey = take_survey(Timeline.of(ArrayRecording(scene.mixture, RATE)), SeparateOptions())
     if len(survey.channels.usable) < len(scene.mixture):
         return
     tracks = [Track(track.channels, track.role) for track in scene.tracks]

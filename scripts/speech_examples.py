@@ -80,7 +80,7 @@ def _estimates(room: Room) -> Array:
         timeline = Timeline.of(ArrayRecording(room.mixture, RATE))
         model = fit_separation(timeline, request, turns=room.turns).fitted.fit.model
         assert isinstance(model, WienerModel)
-        first_mic = np.tile(np.eye(1, model.power.shape[1]), (len(model.stems), 1, 1))
+        first_mic = np.eye(1, model.power.shape[1])
         return model.filtered(first_mic, 0, room.mixture.shape[1], VARIANTS)[:, :, 0]
 
 

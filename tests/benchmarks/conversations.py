@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bss_cli.core.pipeline.diarise import diarise
+from bss_cli.core.models.diarisation.diariser import find_activity
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.judge.count import in_doubt
 from bss_cli.core.pipeline.survey.problem import take_survey
-from bss_cli.core.runtime.progress import no_progress
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.separate import SeparateOptions
@@ -32,8 +32,8 @@ def counted(speech, kind, seed):
     pins = usual | dict.fromkeys(("radio", "music", "fan"), False) if kind == "usual" else {}
     scene = conversation(seed, speech, SECONDS, **pins)
     with using_threads(1):
-        survey = take_survey(ArrayRecording(scene.mixture, scene.rate), SeparateOptions(), None, no_progress)
-        activity = diarise(survey.problem)
+        survey = take_survey(Timeline.of(ArrayRecording(scene.mixture, scene.rate)), SeparateOptions())
+        activity = find_activity(survey.problem)
     return activity.sources - sum(kind != "fan" for kind in scene.kinds), in_doubt(
         activity.count, activity.sources, given=False
     )

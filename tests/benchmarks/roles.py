@@ -12,10 +12,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import bss_cli
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.judge.roles import on_doubt
 from bss_cli.core.pipeline.roles.assign import assign_roles
 from bss_cli.core.pipeline.survey.problem import take_survey
-from bss_cli.core.runtime.progress import no_progress
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.separate import make_request
 from scripts.role_rooms import RATE
@@ -28,9 +28,8 @@ CEILING, TOLERANCE = 40, 2  # dB
 
 def roles_for(case, **options):
     request, files = make_request(None, options), [np.flatnonzero(case.files == k).tolist() for k in set(case.files)]
-    return assign_roles(
-        take_survey(ArrayRecording(case.audio, RATE), request.options, None, no_progress), files, request
-    )
+    timeline = Timeline(ArrayRecording(case.audio, RATE), files, range(len(files)))
+    return assign_roles(take_survey(timeline, request.options), request)
 
 
 def as_options(tracks):

@@ -23,13 +23,14 @@ from bss_cli.core.models.crosstalk.demixing import (
     shrunk,
 )
 from bss_cli.core.models.crosstalk.feeds import Delayed, EchoCanceller, leak_lag, pieces_played
-from bss_cli.core.models.crosstalk.gate import Gate, Leaks, short_frames
+from bss_cli.core.models.crosstalk.gate import Gate, Leaks
 from bss_cli.core.models.crosstalk.layout import Layout
 from bss_cli.core.models.crosstalk.selector import Selector
 from bss_cli.core.models.interface import Fit, Model, Problem, Render, Stem, has_settled
 from bss_cli.core.runtime.progress import Progress
 from bss_cli.core.signal.decimation import Decimated
 from bss_cli.core.signal.excerpt import Excerpt, Passages, Span
+from bss_cli.core.signal.points import short_frames
 from bss_cli.core.signal.recording import Recording, Window
 from bss_cli.core.signal.stft import Stft
 from bss_cli.options.methods import BleedOptions
@@ -112,7 +113,7 @@ def _linear_filter(
     while len(cost) < iterations and not has_settled(cost, TOLERANCE):
         iss_sweep(y, demixing, variance, gains, shares)
         variance, shares = band_variance(y, near), None
-        cost.append(float(np.log(variance).mean()))
+        cost.append(float(np.log(variance[::near]).mean()))
         progress(1 - 0.6 ** len(cost))
     return shrunk(demixing, power(x), variance, similar), cost
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import Array, spans
 
 Weights = dict[str, Array]
 
@@ -19,6 +19,7 @@ BANDS = PER_REGION * len(REGIONS)
 DILATIONS = (1, 1), (2, 3), (4, 8), (1, 1)  # across bands and across frames, per block
 MIXED = 0, 2  # the blocks after which every band sees every other
 REACH = sum(frames for _, frames in DILATIONS)  # the frames to each side that an output depends on
+TILE = 32  # frames that go through a layer at a time, so that they stay in the cache
 
 
 @cache
@@ -29,13 +30,17 @@ def shipped_weights(package: str) -> Weights:
 
 def blocks(h: Array, w: Weights) -> Array:
     """The residual blocks between a network's first layer and its last."""
-    h = h + w["position"]
+    h, tiles = h + w["position"], [slice(*span) for span in spans(len(h), TILE)]
     for k, (across, along) in enumerate(DILATIONS):
-        inner = _convolve(_relu(h), w[f"across{k}"], across, axis=1)
-        inner += w[f"bias{k}"]
-        h += _convolve(_relu(inner), w[f"along{k}"], along, axis=0)
-        if k in MIXED:
-            h += dense(_relu(w[f"mix{k}"] @ _relu(dense(h, w[f"squeeze{k}"]))), w[f"expand{k}"])
+        inner = np.zeros((len(h) + 2 * along, *h.shape[1:]), h.dtype)
+        for tile in tiles:
+            inner[along:][tile] = _relu(_across_bands(_relu(h[tile]), w[f"across{k}"], across) + w[f"bias{k}"])
+        for tile in tiles:
+            part = h[tile]
+            for step, tap in enumerate(w[f"along{k}"].reshape(3, h.shape[2], -1)):
+                part += dense(inner[step * along :][tile], tap)
+            if k in MIXED:
+                part += dense(_relu(w[f"mix{k}"] @ _relu(dense(part, w[f"squeeze{k}"]))), w[f"expand{k}"])
     return _relu(h)
 
 
@@ -47,9 +52,9 @@ def _relu(h: Array) -> Array:
     return h.clip(0, np.inf)
 
 
-def _convolve(h: Array, taps: Array, dilation: int, axis: int) -> Array:
-    """Three `taps` `(3 * channels, channels)` along an axis, padded with zeros."""
-    before, result, after = (dense(h, tap).swapaxes(0, axis) for tap in np.split(taps, 3))
-    result[dilation:] += before[:-dilation]
-    result[:-dilation] += after[dilation:]
-    return result.swapaxes(0, axis)
+def _across_bands(h: Array, taps: Array, dilation: int) -> Array:
+    """A convolution with three `taps` `(3 * channels, channels)`, padded with zeros."""
+    below, result, above = (dense(h, tap) for tap in taps.reshape(3, h.shape[2], -1))
+    result[:, dilation:] += below[:, :-dilation]
+    result[:, :-dilation] += above[:, dilation:]
+    return result

@@ -1,15 +1,20 @@
-"""The speech model's correction of a fitted model."""
+"""The speech model's correction of a fitted model, and the return of any hum that was set aside."""
 
 from bss_cli.core.models.interface import DryModel, Model
-from bss_cli.core.models.local_gaussian.rendering import WienerModel
-from bss_cli.core.models.speech.refinement import SpeechRefined
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.survey.problem import Survey
-from bss_cli.options.separate import SeparateOptions
 
 
-def refine(fitted: Fitted, survey: Survey, options: SeparateOptions) -> Model | DryModel:
+def refine(fitted: Fitted, survey: Survey) -> Model | DryModel:
     model = fitted.fit.model
-    if options.speech_model and fitted.method.speech_model and isinstance(model, WienerModel) and len(model.stems) > 1:
-        return SpeechRefined(model, survey.problem)
+    if survey.options.speech_model and fitted.method.speech_model:
+        from bss_cli.core.models.local_gaussian.rendering import WienerModel
+        from bss_cli.core.models.speech.refinement import SpeechRefined
+
+        if isinstance(model, WienerModel) and len(model.stems) > 1:
+            model = SpeechRefined(model, survey.problem)
+    if survey.hum and isinstance(model, Model):
+        from bss_cli.core.pipeline.prepare.hum import Humming
+
+        return Humming(model, survey.hum)
     return model

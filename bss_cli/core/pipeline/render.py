@@ -8,6 +8,8 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.interface import DryModel, MatrixModel, Model, Render, Stem
+from bss_cli.core.pipeline.align.mishaps.own_clocks import moved_back
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.survey.channels import Channels
 from bss_cli.core.pipeline.survey.known import source_levels
@@ -37,8 +39,9 @@ class Outputs:
     notes: list[str] = field(default_factory=list)
 
 
-def plan_outputs(model: Model | DryModel, fitted: Fitted, survey: Survey, options: SeparateOptions) -> Outputs:
-    found, notes = survey.channels, list(survey.channels.notes)
+def plan_outputs(model: Model | DryModel, fitted: Fitted, survey: Survey) -> Outputs:
+    found, options, timeline = survey.channels, survey.options, survey.timeline
+    notes = [*timeline.repairs, *found.notes]
     reference = reference_channel(options.channel, found, notes, fitted.roles.channels("feed"))
     if isinstance(model, DryModel):
         assert survey.known
@@ -48,7 +51,7 @@ def plan_outputs(model: Model | DryModel, fitted: Fitted, survey: Survey, option
         outputs = blind_outputs(model, survey, options, reference)
         outputs = with_silent_stems(outputs, fitted.slots.silent, reference)
     if fitted.method.stems == "per track":
-        return replace(outputs, notes=list(found.notes))
+        return replace(on_own_clocks(outputs, timeline, options), notes=[*timeline.repairs, *found.notes])
     feeds = [track.channels for track in fitted.roles.tracks if track.role == "feed"]
     return replace(with_feeds(outputs, feeds, survey, options) if feeds else outputs, reference=reference, notes=notes)
 
@@ -116,6 +119,17 @@ def with_silent_stems(outputs: Outputs, silent: dict[int, int | None], reference
         stems.insert(k, Output(channel=reference if channel is None else channel))
     findings = {name: padded(np.array(values)).tolist() for name, values in outputs.findings.items()}
     return Outputs(lambda start, stop: padded(outputs.render(start, stop)), stems, findings)
+
+
+def on_own_clocks(outputs: Outputs, timeline: Timeline, options: SeparateOptions) -> Outputs:
+    """A close mic's stem stands in for its track in an edit, so it gets back that track's timing, slips and all."""
+    rows = {
+        (k, channel if options.stems == "images" else place): channel
+        for k, stem in enumerate(outputs.stems)
+        for place, channel in enumerate(stem.own)
+        if channel in timeline.slips
+    }
+    return replace(outputs, render=moved_back(outputs.render, rows, timeline)) if rows else outputs
 
 
 def with_feeds(outputs: Outputs, feeds: list[tuple[int, ...]], survey: Survey, options: SeparateOptions) -> Outputs:

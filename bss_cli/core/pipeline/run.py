@@ -4,16 +4,13 @@ from collections.abc import Sequence
 
 from bss_cli.core.pipeline.align.inputs import Input, bring_together
 from bss_cli.core.pipeline.align.mishaps.mending import mended
-from bss_cli.core.pipeline.align.mishaps.own_clocks import as_recorded
 from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.diarise import diarise
-from bss_cli.core.pipeline.filling import fill_absences
 from bss_cli.core.pipeline.fit import fit_method
-from bss_cli.core.pipeline.hum import with_hum, without_hum
+from bss_cli.core.pipeline.prepare.stage import prepare
 from bss_cli.core.pipeline.refine import refine
 from bss_cli.core.pipeline.render import plan_outputs
 from bss_cli.core.pipeline.roles.assign import assign_roles
-from bss_cli.core.pipeline.selection import select_tracks
 from bss_cli.core.pipeline.separation import FITTED, Separation
 from bss_cli.core.pipeline.survey.known import Known
 from bss_cli.core.pipeline.survey.problem import take_survey
@@ -39,14 +36,12 @@ def fit_separation(
 ) -> Separation:
     """The other stages up to rendering. `Separation.blocks` renders, and `Separation.summary` judges."""
     request = request.for_speakers(len(turns.names)) if turns else request
-    given, timeline = timeline, timeline if known else mended(timeline, request.options)
-    survey = take_survey(timeline.recording, request.options, known, part_of(progress, 0, SURVEYED))
-    roles = assign_roles(survey, timeline.groups, request)
-    timeline, survey = fill_absences(timeline, select_tracks(survey, roles), roles)
-    quiet, hum = without_hum(survey, roles.method)
-    activity = diarise(quiet.problem, turns.turns if turns else ()) if roles.method == "full-rank" else None
-    fitted = fit_method(quiet, roles, activity, request, part_of(progress, SURVEYED, FITTED))
-    model = with_hum(refine(fitted, quiet, request.options), hum)
-    outputs = plan_outputs(model, fitted, survey, request.options)
-    outputs = as_recorded(outputs, timeline, given.recording, request.options)
-    return Separation(timeline, survey, request, fitted, outputs, turns)
+    timeline = timeline if known else mended(timeline, request.options)
+    survey = take_survey(timeline, request.options, known, part_of(progress, 0, SURVEYED))
+    roles = assign_roles(survey, request)
+    survey = prepare(survey, roles)
+    activity = diarise(survey, roles, turns)
+    fitted = fit_method(survey, roles, activity, request, part_of(progress, SURVEYED, FITTED))
+    model = refine(fitted, survey)
+    outputs = plan_outputs(model, fitted, survey)
+    return Separation(survey, request, fitted, outputs, turns)

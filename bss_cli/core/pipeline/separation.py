@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, spans
-from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.judge.count import on_count
 from bss_cli.core.pipeline.judge.leftover import Accounts, Leftover
@@ -52,22 +51,10 @@ class Separation:
     """A fitted separation. Read all of `blocks`, and then `order` and `summary`."""
 
     def __init__(
-        self,
-        timeline: Timeline,
-        survey: Survey,
-        request: Request,
-        fitted: Fitted,
-        outputs: Outputs,
-        given: GivenTurns | None,
+        self, survey: Survey, request: Request, fitted: Fitted, outputs: Outputs, given: GivenTurns | None
     ) -> None:
-        self._timeline, self._given = timeline, given
-        self._survey, self._request, self._outputs = survey, request, outputs
-        self.fitted, self.render, self._reference, self._notes = (
-            fitted,
-            outputs.render,
-            outputs.reference,
-            outputs.notes,
-        )
+        self._survey, self._request, self._outputs, self._given = survey, request, outputs, given
+        self.fitted, self.render, self._reference = fitted, outputs.render, outputs.reference
         self.stems = len(outputs.stems)
         self.sources = sum(stem.role == "source" for stem in outputs.stems)
         self._judged = judged_excerpt(survey)
@@ -141,12 +128,12 @@ class Separation:
         sample = self._sample[[n for n in order if n not in fitted.slots.silent]]
         mono = self._request.options.stems == "mic"
         names, count = self._names(order), fitted.activity.count if fitted.activity else None
-        warnings = verdict(sample, self._timeline, self._survey, fitted)
+        warnings = verdict(sample, self._survey, fitted)
         if count:
             warnings += on_count(
                 count, names, "turns" if self._given else "sources" if self._survey.problem.asked else None
             )
-        if leftover := self._accounts.leftover(self._timeline, self._survey.channels.meter, fitted.roles):
+        if leftover := self._accounts.leftover(self._survey.timeline, self._survey.channels.meter, fitted.roles):
             warnings.append(on_leftover(leftover, fitted.roles))
         mics = {channel for channel in channels if channel - 1 not in fitted.roles.channels("feed")}
         return Summary(
@@ -169,7 +156,7 @@ class Separation:
 
     def _described(self, track: Assigned) -> dict[str, Any]:
         absent = dict.fromkeys(
-            (round(each.start, 2), round(each.stop, 2)) for each in self._timeline.absent(track.channels)
+            (round(each.start, 2), round(each.stop, 2)) for each in self._survey.timeline.absent(track.channels)
         )
         described = {"channels": [k + 1 for k in track.channels], "role": track.role}
         return described | {"probability": round(track.probability, 3), "absent": list(map(list, absent))}

@@ -4,6 +4,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, runs
 from bss_cli.core.models.voice.network import bands, listen
+from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.points import Points, short_frames
 from bss_cli.core.signal.recording import Window
 from bss_cli.core.signal.smoothing import dilated, moving_mean
@@ -27,15 +28,19 @@ class StemLevels:
     def measure(self, start: int, block: Array) -> Array:
         """What `add` takes, of a `block` `(stems, samples)` at about unit level. Any thread may call this."""
         edges = np.arange(-(start % self._cell), block.shape[1], self._cell).clip(0)
-        sums, squares = (np.add.reduceat(each, edges, 1) for each in (block, block * block))
+        sums, squares = (np.add.reduceat(values, edges, 1) for values in (block, block * block))
         energy = (squares - sums**2 / np.diff(edges, append=block.shape[1])).clip(0)  # a DC offset is no speech
         speech, hop = np.zeros_like(energy), short_frames(self._rate).hop
-        for own, audio, heard in zip(speech, block, dilated(energy > NOT_LEAK * energy.sum(0), 4), strict=True):
-            if heard.any():  # A stem's louder cells are judged end to end, and the rest stay in doubt.
-                kept = heard.repeat(np.diff(edges, append=len(audio)))
-                points = Points.of(Window(audio[None, kept], self._rate))
-                odds = listen(bands(points.energy, points.bin_hz)).speech
-                own[heard] = np.interp((np.arange(heard.sum()) + 0.5) * self._cell / hop, range(len(odds)), odds)
+        louder = dilated(energy > NOT_LEAK * energy.sum(0), 4)
+
+        def judge(n: int) -> None:
+            """A stem's louder cells are judged end to end, and the rest stay in doubt."""
+            kept = louder[n].repeat(np.diff(edges, append=block.shape[1]))
+            points = Points.of(Window(block[n][kept][None], self._rate))
+            odds, cells = listen(bands(points.energy, points.bin_hz)).speech, np.arange(louder[n].sum()) + 0.5
+            speech[n, louder[n]] = np.interp(cells * self._cell / hop, range(len(odds)), odds)
+
+        each(judge, np.flatnonzero(louder.any(1)).tolist())
         return np.array([energy, speech])
 
     def add(self, start: int, measured: Array) -> None:

@@ -70,7 +70,7 @@ class Excerpt(Derived):
     @cached_property
     def points(self) -> Points:
         """Its short spectra, with the measurements that the stages share."""
-        return Points.of(self)
+        return Points.of(self, max_hz=self.top_hz)
 
     def spectra(self, stft: Stft) -> Array:
         """The occupied bins of the recording's own frames that are centred in the ranges: none spans a joint."""
@@ -128,17 +128,13 @@ def _sounding(recording: Recording, passage: Span) -> list[tuple[Span, bool]]:
 
 
 def _signatures(recording: Recording, starts: range, stft: Stft) -> Array:
-    """Levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts.
-
-    This is a pass over the whole file, and through `Excerpt` and `Stft.analyse` it takes a fifth longer.
-    """
+    """Levels and phases between neighbouring mics, by bin. Loudness is divided out, so a quiet talker counts."""
     length = PASSAGE * recording.rate
     if starts.step == length:
         audio = recording.read(starts[0], starts[-1] + length).reshape(recording.channels, len(starts), length)
     else:
         audio = np.stack([recording.read(start, start + length) for start in starts], 1)
-    frames = audio[..., : length - length % stft.size].reshape(*audio.shape[:2], -1, stft.size)
-    spectra = np.fft.rfft(np.multiply(frames, stft.window, dtype=np.float32), norm="ortho")
+    spectra = stft.transform(audio)
     x = unit_length(spectra[None, ..., 2 : stft.bin_at(4000, recording.rate)])[0]
     cross = (x[1:] * x[:-1].conj()).sum(2)
     return np.concatenate([*power(x).sum(2), *cross.real, *cross.imag], 1)

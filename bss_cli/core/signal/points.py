@@ -28,13 +28,15 @@ class Points:
     bin_hz: float
 
     @classmethod
-    def of(cls, recording: Recording, frames: range | None = None, channels: int | None = None) -> Self:
+    def of(
+        cls, recording: Recording, frames: range | None = None, channels: int | None = None, max_hz: float = MAX_HZ
+    ) -> Self:
         """Of some frames, and of at most so many channels, evenly spaced."""
         if channels and recording.channels > channels:
             kept = spread(np.arange(recording.channels), channels).tolist()
             recording = Section(recording, 0, recording.samples, kept)
         stft = short_frames(recording.rate)
-        return cls(stft.analyse(recording, frames, stft.bin_at(MAX_HZ, recording.rate)), recording.rate / stft.size)
+        return cls(stft.analyse(recording, frames, stft.bin_at(max_hz, recording.rate)), recording.rate / stft.size)
 
     @cached_property
     def powers(self) -> Array:
@@ -60,10 +62,15 @@ class Points:
         """`(bins, 1)`: the energy of the steady background."""
         return self._floor[0]
 
+    @property
+    def smoothed(self) -> Array:
+        """The energy, averaged over a few frames."""
+        return self._floor[1]
+
     @cached_property
     def quiet(self) -> Array:
         """Whether each point holds only that background."""
-        return (self._floor[1] < 2 * self.floor) & (self.energy > 0)
+        return (self.smoothed < 2 * self.floor) & (self.energy > 0)
 
     @cached_property
     def sound(self) -> Array:

@@ -73,19 +73,22 @@ class Stft:
         """How many bins lie at or under a frequency."""
         return min(int(hertz * self.size / rate) + 1, self.bins)
 
+    def transform(self, audio: Array) -> Array:
+        """`(..., frames, bins)` of the frames that lie wholly within `(..., samples)`."""
+        pieces = sliding_window_view(audio.astype(np.float32, copy=False), self.size, -1)[..., :: self.hop, :]
+        # Any other norm sends numpy through double precision, at ten times the cost.
+        return np.fft.rfft(pieces * self.window, norm="ortho")
+
     def analyse(self, recording: Recording, frames: range | None = None, bins: int | None = None) -> Array:
         """The lowest `bins` of some frames; by default, all of both."""
         frames = frames or self.covering(0, recording.samples)
         spectra = np.empty((bins or self.bins, recording.channels, len(frames)), np.complex64)
 
-        def transform(span: tuple[int, int]) -> None:
-            audio = recording.read(*self.extent(frames[slice(*span)])).astype(np.float32, copy=False)
-            pieces = sliding_window_view(audio, self.size, -1)[:, :: self.hop]
-            # Any other norm sends numpy through double precision, at ten times the cost.
-            batch = np.fft.rfft(pieces * self.window, norm="ortho")
+        def fill(span: tuple[int, int]) -> None:
+            batch = self.transform(recording.read(*self.extent(frames[slice(*span)])))
             spectra[..., slice(*span)] = batch[..., :bins].transpose(2, 0, 1)
 
-        each(transform, spans(len(frames), self._batch(recording.channels)))
+        each(fill, spans(len(frames), self._batch(recording.channels)))
         return spectra
 
     def spectra(self, window: Window, bins: int | None = None) -> Array:

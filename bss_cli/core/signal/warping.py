@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import ceil, floor, inf
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from bss_cli.core.signal.recording import Derived, Recording
 CROSSINGS, BETA, HALF_TRANSITION = 64, 8.0, 2.5
 BLOCK = 64  # output samples that one matrix gives; the ratio is taken as constant for so long
 PHASES = 48  # matrices per input sample, with linear interpolation between them
+STEPS_PER_PHASE = 8  # of the table that the kernel is read from
 
 
 class Piece(NamedTuple):
@@ -141,10 +142,13 @@ def _matrices(step: float, crossings: int) -> tuple[Array, int]:
     """
     stretch = max(step, 1)
     reach, cutoff = ceil(crossings * stretch), (1 - HALF_TRANSITION / crossings) / stretch
-    grid = np.linspace(-reach, reach, 2 * floor(1024 * reach / stretch) + 1)
-    kernel = cutoff * np.sinc(cutoff * grid) * np.kaiser(len(grid), BETA)
+    # The kernel on a fine grid, on which each phase is a whole number of steps. It has zeros past both its ends.
+    fine, margin = PHASES * STEPS_PER_PHASE, ceil(step * BLOCK) + 2
+    grid = np.linspace(-reach, reach, 2 * reach * fine + 1)
+    window = np.interp(grid, np.linspace(-reach, reach, 4097), np.kaiser(4097, BETA))  # few points, since it is slow
+    kernel = np.pad((cutoff * np.sinc(cutoff * grid) * window).astype(np.float32), margin * fine)
     distances = step * np.arange(BLOCK) - np.arange(ceil(step * BLOCK) + 2 * reach + 1)[:, None] + reach
-    matrices = np.array(
-        [np.interp(distances + phase / PHASES, grid, kernel, 0, 0) for phase in range(PHASES + 1)], np.float32
-    )
+    places, shares = np.divmod((distances + reach + margin) * fine, 1)
+    places = places.astype(int) + STEPS_PER_PHASE * np.arange(PHASES + 1)[:, None, None]
+    matrices = kernel[places] + shares.astype(np.float32) * np.diff(kernel)[places]
     return np.concatenate([matrices[:-1], np.diff(matrices, axis=0)], axis=2), reach

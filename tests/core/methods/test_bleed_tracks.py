@@ -8,8 +8,8 @@ from scipy.ndimage import maximum_filter1d
 
 from bss_cli.core.methods import bleed
 from bss_cli.core.models.interface import Track
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.survey.problem import take_survey
-from bss_cli.core.runtime.progress import no_progress
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.methods import BleedOptions
 from bss_cli.options.separate import SeparateOptions
@@ -20,7 +20,7 @@ from tests.voices import RATE, SAMPLES, voices
 
 def cleaned(mixture, *tracks, rate=RATE):
     """`(stems, channels, samples)`, for tracks as `(role, *channels)`."""
-    survey = take_survey(ArrayRecording(mixture, rate), SeparateOptions(), None, no_progress)
+    survey = take_survey(Timeline.of(ArrayRecording(mixture, rate)), SeparateOptions())
     problem = replace(survey.problem, tracks=[Track(tuple(channels), role) for role, *channels in tracks])
     model = bleed.fit(problem, BleedOptions()).model
     return model.renderer(np.tile(survey.channels.restore, (len(model.stems), 1, 1)))(0, mixture.shape[1])

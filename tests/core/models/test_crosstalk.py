@@ -8,9 +8,10 @@ import pytest
 from bss_cli.core.kernels.arrays import power
 from bss_cli.core.models.convnet import BANDS
 from bss_cli.core.models.crosstalk.demixing import PRIOR, cancel_locally, iss_sweep
-from bss_cli.core.models.crosstalk.gate import Gate, Leaks, short_frames
+from bss_cli.core.models.crosstalk.gate import Gate, Leaks
 from bss_cli.core.models.crosstalk.layout import Layout
 from bss_cli.core.models.crosstalk.selector import EDGES, Estimates, Options
+from bss_cli.core.signal.points import short_frames
 from bss_cli.core.signal.recording import Window
 from tests.draws import close, complex_normal
 from tests.scenes import snr, taking_turns

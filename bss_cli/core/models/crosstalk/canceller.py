@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import Array, runs
 from bss_cli.core.kernels.chunks import transformed
 from bss_cli.core.models import convnet
 from bss_cli.core.models.crosstalk.demixing import cancel_locally
@@ -51,14 +51,16 @@ class Canceller:
     def __call__(self, tracks: Window) -> Window:
         """A track stays silent while it is muted, or it would get the others' bleed with its sign turned."""
         stems = self.gate.stft.restore(self.selector(self.estimates(tracks)), tracks)
-        np.copyto(stems.audio, tracks.audio, where=~_live(tracks))
+        for channel, span in _muted(tracks):
+            stems.audio[channel, span] = tracks.audio[channel, span]
         return stems
 
     def estimates(self, tracks: Window) -> Estimates:
-        live, short = _live(tracks), self.gate.stft
+        muted, short = _muted(tracks), self.gate.stft
 
         def unless_muted(audio: Window) -> Window:
-            audio.audio *= live
+            for channel, span in muted:
+                audio.audio[channel, span] = 0
             return audio
 
         tracks = without_feeds(tracks, self.feeds)
@@ -81,7 +83,9 @@ class Canceller:
         return local.restore(y, tracks)
 
 
-def _live(tracks: Window) -> Array:
-    """`(channels, samples)`: where each is not muted."""
-    edges = np.arange(-(tracks.start % MUTE_CELL), tracks.audio.shape[1], MUTE_CELL).clip(0)
-    return np.repeat(live_cells(tracks.audio, edges), np.diff(edges, append=tracks.audio.shape[1]), 1)
+def _muted(tracks: Window) -> list[tuple[int, slice]]:
+    """Each channel that is, with a range of samples."""
+    samples = tracks.audio.shape[1]
+    edges = np.append(np.arange(-(tracks.start % MUTE_CELL), samples, MUTE_CELL).clip(0), samples)
+    live = live_cells(tracks.audio, edges[:-1])
+    return [(channel, slice(*run)) for channel, row in enumerate(live) for run in edges[runs(~row)].tolist()]

@@ -9,6 +9,7 @@ from bss_cli.core.kernels.arrays import TINY, Array, percentile, power
 from bss_cli.core.kernels.chunks import for_chunks
 from bss_cli.core.models.crosstalk.layout import Layout
 from bss_cli.core.signal.levels import VOICE_HZ
+from bss_cli.core.signal.points import short_frames
 from bss_cli.core.signal.smoothing import across_frames, band_mean, ringing
 from bss_cli.core.signal.stft import Stft
 
@@ -16,10 +17,6 @@ TYPICAL = 10  # a leak is at most this many times its low percentile; what is lo
 STRICTNESS = 6
 ALIKE = 0.6  # the correlation of two spectrograms at which the one is surely the other's leak
 PRESENT = 6  # power over the leak, across the voice band, at which a talker counts as talking
-
-
-def short_frames(rate: int) -> Stft:
-    return Stft.lasting(64, rate, overlap=2)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import TINY, Array, percentile, power
 from bss_cli.core.kernels.hermitian import adjoint
 from bss_cli.core.signal.excerpt import Excerpt
-from bss_cli.core.signal.levels import noise_floor
+from bss_cli.core.signal.points import short_frames
 from bss_cli.core.signal.smoothing import across_bins, band_mean
 from bss_cli.core.signal.stft import Stft
 
@@ -41,10 +41,8 @@ def measure_background(excerpt: Excerpt, *, pauses: bool) -> Background | None:
     """
     if excerpt.seconds < MIN_SECONDS:
         return None
-    stft = Stft.lasting(64, excerpt.rate, overlap=2)
-    x = excerpt.spectra(stft)[..., 1:-1]
-    energy = power(x).sum(1)
-    floor, smoothed = noise_floor(energy)
+    stft, points = short_frames(excerpt.rate), excerpt.points
+    x, energy, floor, smoothed = points.spectra, points.energy, points.floor, points.smoothed
     quiet = (smoothed < QUIET * floor) & (energy > 0)
     steady = 1 if pauses else _steadiness(smoothed / (floor + TINY), stft.bin_at(BAND_HZ, excerpt.rate))
     weights = quiet * ((steady + 0.01) / (quiet.sum(1) + 1))[:, None]

@@ -71,18 +71,18 @@ def update_scm(scm: Array, gradient: Array) -> tuple[Array, Array]:
     return (moved / scale).astype(scm.dtype), scale.astype(scm.dtype)
 
 
-def wiener_filter(x: Array, scm: Array, v: Array, pickup: Array) -> Array:
+def readouts(scm: Array, pickup: Array) -> Array:
+    """P R_n, as `(bins, sources, outputs, M)`. `pickup` P weighs the mics into outputs, for each source or for all."""
+    return np.einsum("fnoc,fncd->fnod", pickup, unpack(scm))
+
+
+def wiener_filter(x: Array, scm: Array, v: Array, readout: Array) -> Array:
     """The multichannel Wiener filter (MWF): source n's image is v_n R_n C^-1 x, and the images sum to x.
 
-    Each image is taken through its own matrix in `pickup`, `(bins, sources, outputs, M)`. The result is
-    `(bins, sources, outputs, frames)`.
+    Given the `readouts`, the result is `(bins, sources, outputs, frames)`.
     """
     z = inverse_times(mixture_covariance(scm, v), x)
-    matrices = unpack(scm).astype(x.dtype).reshape(len(scm), -1, x.shape[1])
-    images = product(matrices, z).reshape(*v.shape[:2], *x.shape[1:])
-    images *= v[:, :, None]
-    images += ratio_masks(v) * (x - images.sum(1))[:, None]  # what rounding lost, where C is nearly singular
-    return pickup @ images
+    return product(readout.reshape(len(x), -1, x.shape[1]), z).reshape(*v.shape[:2], -1, v.shape[2]) * v[:, :, None]
 
 
 def ratio_masks(v: Array) -> Array:

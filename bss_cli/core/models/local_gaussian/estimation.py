@@ -118,9 +118,10 @@ def pointwise_variances(x: Array, scm: Array, v: Array, steps: int) -> Array:
 
 def wiener_filters(x: Array, scm: Array, variances: Sequence[Array], pickup: Array) -> list[Array]:
     """`equations.wiener_filter` under each of several variances, in its fastest form."""
+    readout = equations.readouts(scm, pickup)
     if x.shape[1] == 2:
-        return stereo.wiener_filters(x, scm, variances, pickup)
-    return [equations.wiener_filter(x, scm, v, pickup) for v in variances]
+        return stereo.wiener_filters(x, scm, variances, readout)
+    return [equations.wiener_filter(x, scm, v, readout.astype(x.dtype)) for v in variances]
 
 
 def filtered_images(x: Array, scm: Array, v: Array, pickup: Array) -> Array:

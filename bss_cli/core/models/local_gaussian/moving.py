@@ -23,7 +23,7 @@ MAX_FRAMES = 128  # that a place's SCM is measured on
 MAX_HZ = 12_000
 MAX_DIRECTIONS = 8  # that are kept of a larger array
 MAX_DIMENSIONS = 4  # that a segment is separated in
-POOLED = 4  # bins
+POOLED = 8  # bins
 SEGMENT_SECONDS, SEGMENTS_PER_BLOCK = 4, 8
 MIN_SEGMENT_FRAMES = 18  # setting up a segment costs as much as filtering several frames
 BLOCK_VALUES = 1 << 22  # samples over all stems
@@ -67,7 +67,7 @@ class MovingTalkers:
         self.overall = self._scms(range(len(talkers)), self._usage.sum(1), slice(1))
 
     def segments(self, frames: range, margin: int) -> Iterator[Segment]:
-        """They lie on a fixed grid, so they need no margin."""
+        """They lie on a fixed grid."""
         for first in range(frames.start // self._length * self._length, frames.stop, self._length):
             span = slice(first, first + self._length)
             activity = self._active[:, span]
@@ -76,7 +76,8 @@ class MovingTalkers:
             if self._noise is not None:
                 weights = np.vstack([weights, np.ones_like(weights[:1])])
             scms = self._scms(active, self._usage[:, span].sum(1), slice(None))
-            yield Segment(range(first, first + activity.shape[1]), scms, weights)
+            low, high = max(frames.start - margin, first), min(frames.stop + margin, first + activity.shape[1])
+            yield Segment(range(low, high), scms, weights[:, low - first : high - first])
 
     def _scms(self, active: Sequence[int], usage: Array, bins: slice) -> Scms:
         blends = [self._blend(self._talkers[n], usage, bins) for n in active]

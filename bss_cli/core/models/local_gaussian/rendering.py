@@ -53,7 +53,7 @@ class SpatialModel(Protocol):
         """For all the stems, in the lowest bin at least."""
 
     def segments(self, frames: range, margin: int) -> Iterator[Segment]:
-        """They cover the frames. Whatever lies within `margin` frames of those must not depend on the range."""
+        """They cover the frames, and up to `margin` more on each side, on which their variances depend."""
 
 
 @dataclass(frozen=True)
@@ -81,15 +81,32 @@ class WienerModel(Model):
         self._offsets = np.outer(weights, problem.offset)
 
     def renderer(self, pickup: Array) -> Render:
-        return lambda start, stop: self.with_offsets(self.filtered(pickup, start, stop)[0], pickup, start)
+        return self.rendered_by(pickup, lambda outputs, start, stop: self.filtered(outputs, start, stop)[0])
 
-    def filtered(self, pickup: Array, start: int, stop: int, variants: Sequence[Variant] = ()) -> Array:
-        """`(1 + variants, stems, outputs, samples)` with no DC offset: the stems, and those of each variant."""
-        stft, frames, pickup = self._stft, self._stft.covering(start, stop), pickup.astype(np.float32)
-        audio = np.zeros((1 + len(variants), *pickup.shape[:2], stop - start), np.float32)
-        for segment in self._spatial.segments(frames, self._smoothing.reach(self._steps)):
+    def rendered_by(self, pickup: Array, filtered: Callable[[Array, int, int], Array]) -> Render:
+        """All the stems are `filtered` at every output that any needs, and each then takes its own."""
+        outputs, chosen = np.unique(pickup.reshape(-1, pickup.shape[2]), axis=0, return_inverse=True)
+        own = np.arange(len(pickup))[:, None], chosen.reshape(pickup.shape[:2])
+        offsets = (pickup @ self._offsets[..., None]).astype(np.float32)
+
+        def render(start: int, stop: int) -> Array:
+            stems, sounding = filtered(outputs, start, stop)[own], self._problem.recording.read(start, stop).any(0)
+            for image, offset in zip(stems, offsets, strict=True):
+                image += offset * sounding
+            return stems
+
+        return render
+
+    def filtered(self, outputs: Array, start: int, stop: int, variants: Sequence[Variant] = ()) -> Array:
+        """`(1 + variants, stems, outputs, samples)` with no DC offset: the stems, and those of each variant.
+
+        `outputs` is `(outputs, mics)`.
+        """
+        stft, frames, margin = self._stft, self._stft.covering(start, stop), self._smoothing.reach(self._steps)
+        audio = np.zeros((1 + len(variants), len(self.stems), len(outputs), stop - start), np.float32)
+        for segment in self._spatial.segments(frames, margin):
             wanted = range(max(frames.start, segment.frames.start), min(frames.stop, segment.frames.stop))
-            spectra = self._separated(segment, wanted, pickup[segment.scms.stems], variants)
+            spectra = self._separated(segment, wanted, outputs.astype(np.complex64), variants)
             first, last = np.clip(stft.extent(wanted), start, stop).tolist()
             piece = stft.synthesise(spectra.reshape(stft.bins, -1, len(wanted)), wanted, first, last)
             piece = piece.reshape(*spectra.shape[1:4], -1)
@@ -97,39 +114,33 @@ class WienerModel(Model):
                 audio[:, stem, :, first - start : last - start] += piece[:, k]
         return audio
 
-    def with_offsets(self, stems: Array, pickup: Array, start: int) -> Array:
-        """Adds each one's share of the DC offset to `stems` `(stems, outputs, samples)`, except in digital silence."""
-        sounding = self._problem.centred.read(start, start + stems.shape[2]).any(0)
-        for image, offsets in zip(stems, (pickup @ self._offsets[..., None]).astype(np.float32), strict=True):
-            image += offsets * sounding
-        return stems
-
-    def _separated(self, segment: Segment, frames: range, pickup: Array, variants: Sequence[Variant]) -> Array:
+    def _separated(self, segment: Segment, frames: range, outputs: Array, variants: Sequence[Variant]) -> Array:
         """`(bins, 1 + variants, stems, outputs, frames)`, for the segment's stems and some of its frames.
 
-        What the SCMs do not cover, in weak directions or in the top bins, is shared out by the variances. So the
-        images sum to the mixture.
+        What the SCMs do not cover, in weak directions or in the top bins, is shared out by the variances. So is what
+        rounding loses, and the images sum to the mixture.
         """
         scms, basis = segment.scms, segment.scms.basis
         wanted = slice(frames.start - segment.frames.start, frames.stop - segment.frames.start)
-        x, top = np.split(self._stft.analyse(self._problem.centred, segment.frames), [len(scms.scm)])
-        white = product(basis.whiten, x)
+        x = self._stft.analyse(self._problem.centred, segment.frames)
+        white = product(basis.whiten, x[: len(scms.scm)])
         guide = scms.guide(white, segment.activity)
         v = inferred_variances(white, scms.scm, self._smoothing, self._steps, guide)[..., wanted]
-        x, white = x[..., wanted], white[..., wanted]
-        shape = 1 + len(variants), *pickup.shape[:2], len(frames), self._stft.bins
+        whole, top = np.split(
+            product(np.broadcast_to(outputs, (len(x), *outputs.shape)), x[..., wanted])[:, None], [len(v)]
+        )
+        white = white[..., wanted]
+        shape = 1 + len(variants), len(scms.stems), len(outputs), len(frames), self._stft.bins
         out = np.moveaxis(np.empty(shape, np.complex64), -1, 0)
 
         def separate(f: slice) -> None:
             every = [v[f], *(variant(white[f], scms.scm[f], v[f]) for variant in variants)]
-            readout, weak = pickup @ basis.colour[f, None], None
-            if white.shape[1] < x.shape[1]:
-                weak = pickup @ (x[f] - basis.colour[f] @ white[f])[:, None]
-            images = wiener_filters(white[f], scms.scm[f], every, readout)
+            images = wiener_filters(white[f], scms.scm[f], every, (outputs @ basis.colour[f])[:, None])
             for k, (image, variances) in enumerate(zip(images, every, strict=True)):
-                out[f, k] = image if weak is None else image + ratio_masks(variances) * weak
+                image += ratio_masks(variances) * (whole[f] - image.sum(1, keepdims=True))
+                out[f, k] = image
 
         for_chunks(separate, v, weight=4)
         if len(top):
-            out[len(x) :] = (ratio_masks(v[len(v) // 2 :]).mean(0) * (pickup @ top[:, None, :, wanted]))[:, None]
+            out[len(v) :] = (ratio_masks(v[len(v) // 2 :]).mean(0) * top)[:, None]
         return out

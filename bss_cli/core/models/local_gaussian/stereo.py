@@ -53,12 +53,11 @@ def scm_gradient(points: Array, scm: Array, v: Array, level: Array, determinant:
     return adjugate(gradient) * (2 / v.shape[2])
 
 
-def wiener_filters(x: Array, scm: Array, variances: Sequence[Array], pickup: Array) -> list[Array]:
+def wiener_filters(x: Array, scm: Array, variances: Sequence[Array], readout: Array) -> list[Array]:
     """The terms that do not depend on the variances cost most, so several sets of them share those."""
     scm = scm.astype(float)  # R_n adj(R_m) nearly cancels, so it needs double precision
     adjugates = adjugate(scm)
     between = (inner_products(adjugates, scm) / 2).astype(variances[0].dtype)
-    readout = np.einsum("fnoc,fncd->fnod", pickup, unpack(scm))
     terms = np.einsum("fnod,fmde->fenom", readout, unpack(adjugates), order="C").astype(x.dtype)
 
     def images(v: Array) -> Array:

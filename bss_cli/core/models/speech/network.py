@@ -3,6 +3,7 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.classifier import probability
 from bss_cli.core.models.convnet import PER_REGION, REGIONS, Weights, blocks, dense
 from bss_cli.core.models.speech.features import PARTS
 
@@ -18,11 +19,7 @@ def predict(features: Array, w: Weights) -> tuple[Array, Array]:
     for k, (bands, region) in enumerate(zip(np.split(h, len(REGIONS), 1), REGIONS, strict=True)):
         by_bin = dense(bands, w[f"out{k}"]).reshape(frames, -1, OUTPUTS)
         outputs[..., slice(*region)] = by_bin.transpose(2, 0, 1)
-    return GATE_SCALE * sigmoid(outputs[-1] + GATE_BIAS) * outputs[:-1], h.reshape(frames, -1) @ w["speech"].ravel()
-
-
-def sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+    return GATE_SCALE * probability(outputs[-1] + GATE_BIAS) * outputs[:-1], h.reshape(frames, -1) @ w["speech"].ravel()
 
 
 def _folded(features: Array, region: int) -> Array:

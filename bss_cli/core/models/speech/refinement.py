@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, power, runs, spans
+from bss_cli.core.kernels.classifier import probability
 from bss_cli.core.models import convnet
 from bss_cli.core.models.interface import Model, Problem, Render
 from bss_cli.core.models.local_gaussian.rendering import WienerModel
@@ -37,27 +38,20 @@ class SpeechRefined(Model):
         self.stems, self.power, self.block = model.stems, model.power, model.block
 
     def renderer(self, pickup: Array) -> Render:
-        """A stem is corrected from the others at the same mic, so all are rendered at every output that any needs."""
-        rows, chosen = np.unique(pickup.reshape(-1, pickup.shape[2]), axis=0, return_inverse=True)
-        levels = np.sqrt(np.einsum("oi,ij,oj->o", rows, self._covariance, rows) * self._recording.rate / RATE)
+        return self._model.rendered_by(pickup, self._refined)
+
+    def _refined(self, outputs: Array, start: int, stop: int) -> Array:
+        """A stem is corrected from the others at the same output, which the network hears at unit variance."""
+        levels = np.sqrt(np.einsum("oi,ij,oj->o", outputs, self._covariance, outputs) * self._recording.rate / RATE)
         levels = np.where(levels > 0, levels, 1).astype(np.float32)[:, None]
-        stems, outputs = np.arange(len(pickup))[:, None], chosen.reshape(pickup.shape[:2])
-
-        def render(start: int, stop: int) -> Array:
-            refined = self._refined(np.tile(rows / levels, (len(pickup), 1, 1)), start, stop) * levels
-            return self._model.with_offsets(refined[stems, outputs], pickup, start)
-
-        return render
-
-    def _refined(self, pickup: Array, start: int, stop: int) -> Array:
         stft, frames = self._stft, self._stft.covering(start, stop)
         wider = range(frames.start - REACH, frames.stop + REACH)
         first, last = np.clip(stft.extent(wider), 0, self._recording.samples).tolist()
-        audio = self._model.filtered(pickup, first, last, VARIANTS)
+        audio = self._model.filtered(outputs / levels, first, last, VARIANTS)
         estimates = _Estimates(audio, self._recording.rate, first, stft, wider)
         change = corrections(estimates, self.sources)[:, REACH:-REACH].transpose(3, 0, 2, 1)
         change = stft.synthesise(change.reshape(stft.bins, -1, len(frames)), frames, start, stop)
-        return audio[0, ..., start - first : stop - first] + change.reshape(*audio.shape[1:3], -1)
+        return levels * (audio[0, ..., start - first : stop - first] + change.reshape(*audio.shape[1:3], -1))
 
 
 @dataclass(frozen=True)
@@ -82,7 +76,9 @@ def corrections(estimates: _Estimates, sources: int) -> Array:
     spectra = estimates.spectra((0, slice(None)))
     voices, noise = spectra[:sources].sum(0), spectra[sources:].sum(0)
     energy = power(spectra).sum((2, 3))
-    sounding = energy[:sources] > SILENT * energy.sum(0) + FAINT * spectra[0, 0, :, :BINS].size
+    # Something can be mended only where a stem sounds, and so does the rest.
+    least, others = SILENT * energy.sum(0) + FAINT * spectra[0, 0, :, :BINS].size, energy.sum(0) - energy[:sources]
+    sounding = (energy[:sources] > least) & dilated(others > least, 2)
     change = np.zeros_like(spectra)
 
     def correct(job: tuple[int, slice, slice]) -> None:
@@ -115,7 +111,7 @@ def _speech_share(logits: Array, energy: Array) -> Array:
     """Per frame, from 0 to 1: whether the stem's sound around it is speech. The network is kept off all else."""
     weights = np.sqrt(energy) + TINY
     evidence, total = moving_mean(np.array([weights * logits, weights]), JUDGED)
-    return network.sigmoid(evidence / total + BENEFIT_OF_DOUBT)
+    return probability(evidence / total + BENEFIT_OF_DOUBT)
 
 
 def _for_all_bins(gains: Array, bins: int) -> Array:

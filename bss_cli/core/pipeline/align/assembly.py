@@ -12,6 +12,7 @@ from bss_cli.core.pipeline.align.placement import Placement, gaps_of, with_room_
 from bss_cli.core.pipeline.align.timeline import Timeline, channel_groups
 from bss_cli.core.runtime.progress import Progress, no_progress, part_of
 from bss_cli.core.signal.absence import MIN_ABSENCE, Absence
+from bss_cli.core.signal.held import MAX_VALUES, held
 from bss_cli.core.signal.recording import Recording, Stacked
 from bss_cli.core.signal.warping import CROSSINGS, TimeMap, Warped
 
@@ -45,7 +46,7 @@ def _placements(recordings: Sequence[Recording], progress: Progress) -> list[Pla
         wanting = [k for k in waiting if placements[k].seconds < ENOUGH * recordings[k].seconds]
         if wanting and placement.time_map:
             start = placement.time_map.span(recordings[newest].seconds)[0]
-            reference = Views(recordings[newest], placement.time_map.delayed(-start))
+            reference = Views(reference.low, placement.time_map.delayed(-start))
         for k in wanting:
             step = min(share, (1 - done) * 0.9)  # Each track is usually matched once, but may be more often.
             found = match(reference, waiting[k], part_of(progress, done, done + step))
@@ -63,7 +64,9 @@ def _assembled(tracks: Sequence[Recording], placements: Sequence[Placement]) -> 
     lead = ceil(-min(alignment.offset_seconds for alignment in alignments) * rate - 1e-4) / rate
     time_maps = [(placement.time_map or TimeMap.linear()).delayed(lead) for placement in placements]
     parts = [
-        Warped(track, time_map, rate, _crossings(track)) if placement.time_map or lead or track.rate != rate else track
+        held(Warped(track, time_map, rate, _crossings(track)), MAX_VALUES // len(tracks))
+        if placement.time_map or lead or track.rate != rate
+        else track
         for (track, placement), time_map in zip(pairs, time_maps, strict=True)
     ]
     recording, groups = Stacked(parts), channel_groups(parts)

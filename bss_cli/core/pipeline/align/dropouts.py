@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
 from bss_cli.core.pipeline.align.signatures import FRAME, STFT
-from bss_cli.core.pipeline.align.views import CROSSINGS, RATE, low_view, samples_of, spectra_of, whitened
+from bss_cli.core.pipeline.align.views import CROSSINGS, RATE, low_view, samples_of, whitened
 from bss_cli.core.signal.convolution import convolve
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.warping import Piece, TimeMap
@@ -71,11 +71,11 @@ def _silence(before: Array, after: Array, length: int) -> int | None:
 
 def _switch(short: Array, before: Array, after: Array) -> int:
     """The frame at which a splice fits best, then the sample at which the path learned around it does."""
-    spectra, at = spectra_of(short, STFT), np.arange(len(short))
-    cut = _best_splice(*(spectra * spectra_of(x, STFT).conj() for x in (before, after)))
+    spectra, at = STFT.transform(short), np.arange(len(short))
+    cut = _best_splice(*(spectra * STFT.transform(x).conj() for x in (before, after)))
     for reach in (CONTEXT, CONTEXT // 2):
         spliced = np.where(at < cut, before, after) * (np.abs(at - cut) < reach)
-        cross = (spectra * spectra_of(spliced, STFT).conj()).sum(0)
+        cross = (spectra * STFT.transform(spliced).conj()).sum(0)
         path = np.fft.fftshift(np.fft.irfft(cross / (np.abs(cross).max() + TINY)))
         lead = np.cumsum(short * convolve(before - after, path)[FRAME // 2 :][: len(short)])
         near = (np.abs(at - cut) < reach // 4) & (at >= CONTEXT - FRAME) & (at < len(short) - CONTEXT + FRAME)

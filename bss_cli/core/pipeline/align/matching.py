@@ -27,7 +27,8 @@ class Views:
 
     def __init__(self, recording: Recording, time_map: TimeMap | None = None) -> None:
         self.mono = Mono(recording)
-        self.view = low_view(self.mono, time_map)
+        self.low = low_view(self.mono)
+        self.view = low_view(self.low, time_map)
         self.onsets = Onsets(self.view)
 
 
@@ -46,7 +47,7 @@ def match(reference: Views, track: Views, progress: Progress) -> Match | None:
     if not fixes:
         return None
     drift = weighted_quantile(np.array([fix.drift for fix in fixes]), np.array([fix.score for fix in fixes]))
-    steadied = low_view(track.mono, TimeMap.linear(drift=drift))
+    steadied = low_view(track.low, TimeMap.linear(drift=drift))
     evidence = measure(reference.view, steadied, _plan(fixes, drift), part_of(progress, SEARCHED, 1))
     if not (evidence.peaks.any() or evidence.weights.any()):
         return None

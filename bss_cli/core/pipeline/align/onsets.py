@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, power, spans
-from bss_cli.core.pipeline.align.views import RATE, samples_of, spectra_of
+from bss_cli.core.pipeline.align.views import RATE, samples_of
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.convolution import correlate
 from bss_cli.core.signal.recording import Recording
@@ -34,7 +34,7 @@ class Onsets:
 
     def _measured(self, span: tuple[int, int]) -> Array:
         signal = samples_of(self._view, (span[0] - 2) * HOP, (span[1] - span[0] + 3) * HOP)
-        bands = np.add.reduceat(power(spectra_of(signal, Stft(HOP, 2))), BAND_EDGES, axis=1)[:, :-1]
+        bands = np.add.reduceat(power(Stft(HOP, 2).transform(signal)), BAND_EDGES, axis=1)[:, :-1]
         levels = 10 * np.log10(bands.T + TINY)
         return (STEPS_PER_DB * np.clip(levels[:, 2:] - levels[:, :-2], -MAX_CHANGE_DB, MAX_CHANGE_DB)).astype(np.int8)
 

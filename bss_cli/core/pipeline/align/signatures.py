@@ -5,19 +5,20 @@ a signature of where its sound came from, and two blocks with one signature diff
 Correlating two signatures is known as double cross-correlation (DXCP).
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, percentile, power
-from bss_cli.core.pipeline.align.views import RATE, band, phases, samples_of, spectra_of
+from bss_cli.core.kernels.arrays import TINY, Array, percentile, power, spans
+from bss_cli.core.pipeline.align.views import RATE, band, phases, samples_of
 from bss_cli.core.runtime.progress import Progress, no_progress
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.gcc import gcc_peaks
-from bss_cli.core.signal.levels import holds_steady
+from bss_cli.core.signal.levels import STEADY
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.stft import Stft
 
@@ -26,6 +27,7 @@ BLOCK = FRAMES * FRAME // 2
 STFT = Stft(FRAME // 2, 2)
 MIN_COHERENCE = 0.15  # unrelated tracks have about 1 / FRAMES
 LOUD_DB, UNHEARD_DB = 15, 20  # under a track's loud blocks: what is still loud, and how much further down the other is
+BATCH = 8  # blocks that are measured at a time
 REMEMBERED = 24  # earlier blocks that each one is compared with
 # Past so many blocks, each is compared with the recent ones and a share of the rest, so that the links stay few.
 DENSE_BLOCKS, RECENT, MAX_SPARSITY = 2000, 3, 6
@@ -38,7 +40,7 @@ class Block(NamedTuple):
     lag: float  # of the strongest path, beyond `shift`
     peak: float
     coherence: float
-    levels: tuple[float, float]  # of the reference and the track, in dB
+    levels: Array  # of the reference and the track, in dB
     gain: float  # of what they share, from the reference to the track, in dB
 
 
@@ -74,12 +76,14 @@ def measure(
 ) -> Evidence:
     """`plan` holds where each block starts in the reference, and the lags to try for it, in samples of low views."""
 
-    def best(item: tuple[int, Sequence[int]]) -> Block:
-        return max(_blocks(reference, track, *item), key=lambda block: block.coherence)
+    def best(some: Sequence[tuple[int, Sequence[int]]]) -> list[Block]:
+        tried = _blocks(reference, track, [(start, shift) for start, shifts in some for shift in shifts])
+        return [max(islice(tried, len(shifts)), key=lambda block: block.coherence) for _, shifts in some]
 
+    batches = in_order(best, (plan[slice(*span)] for span in spans(len(plan), BATCH)))
     rows, links, levels = list[tuple[float, ...]](), [np.zeros((5, 0))], list[tuple[float, ...]]()
     memory, sparsity = dict[int, Block](), min(1 + len(plan) // DENSE_BLOCKS, MAX_SPARSITY)
-    for done, block in enumerate(in_order(best, plan), 1):
+    for done, block in enumerate(chain.from_iterable(batches), 1):
         levels.append((*block.levels, block.coherence))
         if block.coherence >= MIN_COHERENCE:
             if memory:
@@ -106,32 +110,38 @@ def _compared(blocks: Array) -> tuple[float, Array]:
     return float(top[1] - top[0]), alone.sum(0) / loud.sum(0)
 
 
-def _blocks(reference: Recording, track: Recording, start: int, shifts: Iterable[int]) -> Iterable[Block]:
-    def spectra(view: Recording, first: int) -> Array:
-        return spectra_of(samples_of(view, first - FRAME // 4, BLOCK + FRAME // 2), STFT)
+def _blocks(reference: Recording, track: Recording, places: Sequence[tuple[int, int]]) -> Iterator[Block]:
+    """`places` has where each starts in the reference, and its shift."""
 
-    ours, kept = spectra(reference, start), band(STFT)
-    for shift in shifts:
-        theirs = spectra(track, start + shift)
-        heard = power(np.array([ours, theirs])) + TINY
-        cross = phases(theirs, STFT) * phases(ours, STFT).conj() * ~_is_hum(heard).any(0)
-        mean = cross.mean(0)
-        signature = mean * np.abs(mean)  # Bins that hold only noise count for less.
-        signature /= np.linalg.norm(signature) + TINY
-        levels = 10 * np.log10(heard[..., kept].mean((1, 2)))
-        clearest = heard[:, (cross @ signature.conj()).real.argmax()]  # the frame with the least of other sounds
-        gain = 10 * float((np.log10(clearest[1]) - np.log10(clearest[0])) @ power(signature))
-        coherence = float(power(mean[kept]).mean())
-        (lag,), (peak,) = gcc_peaks(signature[None], RATE, signed=True)
-        if not peak:  # In a reverberant room no path may stand out, but the mean group delay is there.
-            lag = -np.angle(np.vdot(signature[:-1], signature[1:])) * FRAME / (2 * np.pi * RATE)
-        yield Block((start + BLOCK / 2) / RATE, shift / RATE, signature, lag, peak, coherence, tuple(levels), gain)
+    def spectra(view: Recording, starts: Array) -> Array:
+        audio = [samples_of(view, start - FRAME // 4, BLOCK + FRAME // 2) for start in starts.tolist()]
+        return STFT.transform(np.array(audio))
+
+    (starts, shifts), kept = np.transpose(places), band(STFT)
+    both = np.array([spectra(reference, starts), spectra(track, starts + shifts)])  # (2, blocks, frames, bins)
+    heard = power(both) + TINY
+    cross = phases(both[1], STFT) * phases(both[0], STFT).conj() * ~_is_hum(heard).any(0)
+    mean = cross.mean(1)
+    signatures = mean * np.abs(mean)  # Bins that hold only noise count for less.
+    signatures /= np.linalg.norm(signatures, axis=1, keepdims=True) + TINY
+    levels = 10 * np.log10(heard[..., kept].mean((2, 3)))
+    # The gain is read in the frame that has the least of other sounds.
+    clearest = np.log10(heard[:, np.arange(len(starts)), np.vecdot(signatures[:, None], cross).real.argmax(1)])
+    gains = 10 * np.vecdot(clearest[1] - clearest[0], power(signatures))
+    lags, peaks = gcc_peaks(signatures, RATE, signed=True)
+    # In a reverberant room no path may stand out, but the mean group delay is there.
+    delays = -np.angle(np.vecdot(signatures[:, :-1], signatures[:, 1:])) * FRAME / (2 * np.pi * RATE)
+    times, lags, coherences = (starts + BLOCK / 2) / RATE, np.where(peaks, lags, delays), power(mean[:, kept]).mean(1)
+    return map(Block, times, shifts / RATE, signatures, lags, peaks, coherences, levels.T, gains)
 
 
 def _is_hum(heard: Array) -> Array:
-    """Where the powers `(tracks, frames, bins)` hold only a steady tone. Hum would match hum at any lag."""
-    quietest = np.sort(heard, axis=1)[:, :3]
-    return holds_steady(quietest.swapaxes(1, 2))[:, None] & (heard < 2 * quietest[:, :1])
+    """Where the powers `(..., frames, bins)` hold only a steady tone. Hum would match hum at any lag."""
+    first = second = third = np.full_like(heard[..., :1, :], np.inf)
+    for frame in np.split(heard, heard.shape[-2], -2):  # The three quietest, by insertion, since sorting is slow.
+        third = np.minimum(third, np.maximum(second, frame))
+        first, second = np.minimum(first, frame), np.minimum(second, np.maximum(first, frame))
+    return (first > STEADY * (first + second + third) / 3) & (heard < 2 * first)
 
 
 def _links(index: int, block: Block, memory: dict[int, Block]) -> Array:

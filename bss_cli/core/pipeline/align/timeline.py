@@ -26,6 +26,7 @@ class Timeline:
     movable: bool = True  # False if the user wants every channel to stay where it is in time
     repairs: Sequence[str] = ()  # a note on each step that was undone
     slips: Mapping[int, TimeMap] = field(default_factory=dict)  # where the instants lay in channels that were moved
+    unmended: Recording | None = None  # as it was given, if any mishap has been undone
 
     @classmethod
     def of(cls, recording: Recording) -> Self:

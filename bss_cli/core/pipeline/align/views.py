@@ -3,6 +3,7 @@
 import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array, at_least, percentile, power
+from bss_cli.core.signal.held import held
 from bss_cli.core.signal.recording import Derived, Recording, Window
 from bss_cli.core.signal.stft import Stft
 from bss_cli.core.signal.warping import TimeMap, Warped
@@ -10,6 +11,7 @@ from bss_cli.core.signal.warping import TimeMap, Warped
 RATE = 8000
 LOW_HZ, HIGH_HZ = 100, 3400  # clear of rumble and hum, and kept by every codec
 CROSSINGS = 20  # enough for that band
+HELD = 64 * RATE  # of a longer view, often only a few blocks are read
 FLOOR = 5  # times the power of a bin's quiet moments, under which there is only noise or hum
 GLANCES, GLANCE = 16, 4096  # passages from which the channels' weights are set, and their samples
 
@@ -38,8 +40,8 @@ class Mono(Derived):
 
 def low_view(mono: Recording, time_map: TimeMap | None = None) -> Recording:
     """In two steps, since lowering the rate by a fixed ratio takes few matrices, and drift at that rate small ones."""
-    low = Warped(mono, TimeMap.linear(), RATE, CROSSINGS)
-    return Warped(low, time_map, RATE, CROSSINGS) if time_map else low
+    low = mono if mono.rate == RATE else held(Warped(mono, TimeMap.linear(), RATE, CROSSINGS), HELD)
+    return held(Warped(low, time_map, RATE, CROSSINGS), HELD) if time_map else low
 
 
 def samples_of(view: Recording, start: int, count: int) -> Array:
@@ -51,15 +53,10 @@ def band(stft: Stft) -> slice:
     return slice(stft.bin_at(LOW_HZ, RATE), stft.bin_at(HIGH_HZ, RATE) - 1)
 
 
-def spectra_of(signal: Array, stft: Stft) -> Array:
-    """`(frames, bins)` of the frames that lie wholly within a signal."""
-    return stft.analyse(Window(signal[None], RATE), range(stft.overlap - 1, len(signal) // stft.hop))[:, 0].T
-
-
 def phases(spectra: Array, stft: Stft) -> Array:
-    """The phase transform (PHAT) of `(frames, bins)`: unit size in the band, and zero outside it or in silence."""
+    """The phase transform (PHAT) of `(..., bins)`: unit size in the band, and zero outside it or in silence."""
     kept, unit = band(stft), np.zeros_like(spectra)
-    unit[:, kept] = spectra[:, kept] * (1 / (np.abs(spectra[:, kept]) + TINY))
+    unit[..., kept] = spectra[..., kept] * (1 / (np.abs(spectra[..., kept]) + TINY))
     return unit
 
 

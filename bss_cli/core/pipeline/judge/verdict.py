@@ -8,7 +8,6 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.diarisation.activity import RoughStems
 from bss_cli.core.models.instantaneous.counting import sources_under_gains
-from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.fit import Fitted
 from bss_cli.core.pipeline.judge.dependence import Dependence
 from bss_cli.core.pipeline.judge.movement import seems_to_move
@@ -31,7 +30,7 @@ def judged_excerpt(survey: Survey) -> Excerpt:
     return survey.problem.passages.excerpt(18, piece=6)
 
 
-def verdict(stems: Array, timeline: Timeline, survey: Survey, fitted: Fitted) -> list[str]:
+def verdict(stems: Array, survey: Survey, fitted: Fitted) -> list[str]:
     """`stems` are the sources in the `judged_excerpt`, as `(sources, samples)`. Only the likeliest cause is named."""
     dependence = Dependence(stems, survey.recording.rate)
     alike = dependence.coherence() + dependence.envelopes()
@@ -42,13 +41,13 @@ def verdict(stems: Array, timeline: Timeline, survey: Survey, fitted: Fitted) ->
         on_doubt(fitted.roles),
         _on_movement(survey, fitted),
         _on_count(len(stems), survey, fitted),
-        _on_stems(alike, dependence, timeline, survey, fitted),
+        _on_stems(alike, dependence, survey, fitted),
     )
     return list(islice(causes, 1))
 
 
 def _on_clipping(survey: Survey) -> Iterator[str]:
-    audio = np.hstack([survey.problem.recording.read(*span) for span in judged_excerpt(survey).ranges])
+    audio = np.hstack([survey.recording.read(*span) for span in judged_excerpt(survey).ranges])[survey.channels.usable]
     peaks = np.stack([audio.max(1), audio.min(1)])[..., None]
     clipped = np.mean((audio / np.where(peaks, peaks, np.inf)).max(0) > 0.999, 1)
     if clipped.max() > MAX_CLIPPED:
@@ -100,16 +99,14 @@ def _on_method(alike: float, fitted: Fitted) -> Iterator[str]:
 def _on_movement(survey: Survey, fitted: Fitted) -> Iterator[str]:
     # The SCMs of a conversation follow its talkers, but those of sources that sound at once are fixed.
     is_fixed = fitted.activity and fitted.activity.sources > 1 and isinstance(fitted.activity.heard, RoughStems)
-    if is_fixed and seems_to_move(judged_excerpt(survey)):
+    if is_fixed and seems_to_move(judged_excerpt(survey).points):
         yield (
             "the sources or the mics seem to move, or the channels' clocks drift; try a part in which all keep still "
             "(`start`, `duration`), or give each recorder's file with `tracks`"
         )
 
 
-def _on_stems(
-    alike: float, dependence: Dependence, timeline: Timeline, survey: Survey, fitted: Fitted
-) -> Iterator[str]:
+def _on_stems(alike: float, dependence: Dependence, survey: Survey, fitted: Fitted) -> Iterator[str]:
     if alike > (MAX_DEPENDENCE_KNOWN if fitted.method.mixing == "filters" else MAX_DEPENDENCE):
         cause = _likely_cause(dependence, survey, fitted)
         yield f"the stems are much alike, so they are probably not separated; {cause}"
@@ -118,11 +115,13 @@ def _on_stems(
             "two stems are steady and have one spectrum, and no method here can part such sources; "
             "a part of the recording in which one of them changes or pauses would help"
         )
-    elif fitted.method.stems == "per track" and not timeline.alignments:
+    elif fitted.method.stems == "per track" and not survey.timeline.alignments:
         likeness, seconds = dependence.delayed()
         is_echo = fitted.roles.channels("feed") and fitted.roles.channels("close") and seconds < MAX_ECHO_SECONDS
         if likeness > MAX_DELAYED and not is_echo:  # the late leak of a feed is cancelled where it is
-            advice = "leave out `sync=False`" if len(timeline.groups) > 1 else "give each as a file with `tracks`"
+            advice = (
+                "leave out `sync=False`" if len(survey.timeline.groups) > 1 else "give each as a file with `tracks`"
+            )
             yield f"the tracks share sound but are about {seconds:.1f} s out of step, so their bleed stays; {advice}"
 
 

@@ -22,9 +22,8 @@ REASONS = {
 CROWDED = "there are more sources than channels, and too many channels for panned"
 
 
-def assign_roles(survey: Survey, files: Sequence[Sequence[int]], request: Request) -> Roles:
-    """`files` has the channels that each input brought."""
-    options, found = request.options, survey.channels
+def assign_roles(survey: Survey, request: Request) -> Roles:
+    options, found, files = request.options, survey.channels, survey.timeline.groups
     left_out = [Assigned((k,), "unused") for k in found.chosen if k not in found.usable]
     if (filters := survey.problem.filters) is not None:
         method, reason = _for_filters(1000 * filters.shape[-1] / survey.recording.rate)
@@ -33,7 +32,7 @@ def assign_roles(survey: Survey, files: Sequence[Sequence[int]], request: Reques
     if request.command == SOS and options.sources and options.method != "bleed":
         require_enough_channels(options.sources, found)
 
-    inference = Inference(survey, files)
+    inference = Inference(survey)
     inferred = _in_order([*inference.tracks(options.groups), *left_out])
 
     def decided(options: SeparateOptions) -> Roles:

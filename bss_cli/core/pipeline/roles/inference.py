@@ -4,27 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, ceil_div
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.kernels.classifier import Cues, shipped
 from bss_cli.core.models.interface import Role
 from bss_cli.core.pipeline.roles import cues
 from bss_cli.core.pipeline.roles.hearing import Hearing
 from bss_cli.core.pipeline.roles.tracks import MIX, NOISE, SURE, Assigned
 from bss_cli.core.pipeline.survey.problem import Survey
-from bss_cli.core.signal.excerpt import PASSAGE, Excerpt
-from bss_cli.core.signal.meter import CELLS_PER_SECOND
+from bss_cli.core.pipeline.survey.sample import telling_points
 
 PICKUPS = "mic", "feed", "noise"
 MIXINGS = "gains", "gains with reverb", "room"
-PASSAGES_PER_CHANNEL, PASSAGES = 3, (12, 32)  # that are listened to, and the limits of their number
 
 
 class Inference:
     """Its callers number the channels as the recording does. Within, they are places among the usable ones."""
 
-    def __init__(self, survey: Survey, files: Sequence[Sequence[int]]) -> None:
-        self._numbers, self._hearing = survey.channels.usable, Hearing(telling_excerpt(survey).points)
-        file_of = {channel: k for k, file in enumerate(files) for channel in file}
+    def __init__(self, survey: Survey) -> None:
+        self._numbers, self._hearing = survey.channels.usable, Hearing(telling_points(survey))
+        file_of = {channel: k for k, file in enumerate(survey.timeline.groups) for channel in file}
         self._pairs = cues.pair_cues(self._hearing, np.array([file_of[k] for k in self._numbers]))
 
     def tracks(self, given: Sequence[Sequence[int]]) -> list[Assigned]:
@@ -103,27 +101,6 @@ class Inference:
 
     def _places(self, channels: Sequence[int]) -> list[int]:
         return [place for place, number in enumerate(self._numbers) if number in channels]
-
-
-def telling_excerpt(survey: Survey) -> Excerpt:
-    """From each part of the recording, the passage in which each channel most leads the others.
-
-    So it holds a guest who says one line in an hour, and the music that plays only at the start.
-    """
-    recording, found = survey.problem.centred, survey.channels
-    wanted, cells = int(np.clip(PASSAGES_PER_CHANNEL * recording.channels, *PASSAGES)), PASSAGE * CELLS_PER_SECOND
-    if recording.seconds <= (wanted + 1) * PASSAGE:
-        return Excerpt(recording, [(0, recording.samples)])
-    powers = found.meter.powers[found.usable] / found.levels[:, None] ** 2
-    leads = np.minimum(powers, 1) * (powers / (powers.sum(0) + TINY)) ** 2
-    scores = np.add.reduceat(leads, np.arange(0, leads.shape[1], cells), 1)
-    chosen: list[int] = []
-    for part in np.array_split(np.arange(scores.shape[1]), ceil_div(wanted, recording.channels)):
-        for row in scores:
-            chosen.append(int(part[row[part].argmax()]))
-            scores[:, chosen[-1]] = -1
-    length = cells * found.meter.cell
-    return Excerpt(recording, [(k * length, min((k + 1) * length, recording.samples)) for k in sorted(set(chosen))])
 
 
 def _judged(classifier: str, shown: Cues) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from bss_cli.core.kernels.arrays import Array, percentile, spans
 from bss_cli.core.signal.excerpt import Passages
 from bss_cli.core.signal.moments import moments
+from bss_cli.core.signal.points import Points
 from bss_cli.core.signal.recording import Recording
 from bss_cli.core.signal.section import Section
 
@@ -51,9 +52,10 @@ def _only_noise(pair: Recording, gain: float) -> bool:
     if np.any((left > most) & (power > AUDIBLE * percentile(power, 90))):
         return False
     # A delay keeps one channel ahead from frame to frame, and a pan keeps one louder at far-apart pitches too.
-    first, second = gain * excerpt.points.spectra[:, 0], excerpt.points.spectra[:, 1]
+    points = Points.of(excerpt)
+    first, second = gain * points.spectra[:, 0], points.spectra[:, 1]
     ratio = (second - first) * (second + first).conj()
-    sound = excerpt.points.sound
+    sound = points.sound
     ratio *= sound / (np.abs(ratio) + 1e-30)
     bias = sound * (ratio.real.sum(1) / (sound.sum(1) + 1e-9))[:, None]
     ahead, louder, total = ratio.imag, ratio.real - bias, np.vdot(ratio, ratio).real

@@ -1,39 +1,45 @@
 """From a recording and the user's options to the problem that a method is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.interface import Problem
+from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.pipeline.survey.channels import Channels, CleanView, check_channels, chosen_channels
 from bss_cli.core.pipeline.survey.known import Known, known_problem
-from bss_cli.core.runtime.progress import Progress, part_of
+from bss_cli.core.runtime.progress import Progress, no_progress, part_of
 from bss_cli.core.signal.excerpt import Passages
-from bss_cli.core.signal.recording import ArrayRecording, Derived, Recording
+from bss_cli.core.signal.held import held
+from bss_cli.core.signal.recording import Derived, Recording
 from bss_cli.options.separate import SeparateOptions
-
-HELD = 6_000_000  # samples over all channels; a fit reads a recording several times, so a short one stays in memory
 
 
 @dataclass(frozen=True)
 class Survey:
     """What every later stage knows of the recording."""
 
-    recording: Recording
+    timeline: Timeline
+    recording: Recording  # the timeline's, without the channels that the user left out, or its echo if so asked
     channels: Channels
     problem: Problem
     known: Known | None
     options: SeparateOptions
+    hum: Recording | None = None  # that has been taken out of the problem
 
     def of(self, channels: list[int]) -> "Survey":
         """Of only some of the usable channels."""
         if channels == self.channels.usable:
             return self
-        return _posed(self.recording, self.channels.of(channels), self.options, self.known)
+        found = self.channels.of(channels)
+        return replace(self, channels=found, problem=_posed(self.recording, found, self.options, self.known))
 
 
-def take_survey(recording: Recording, options: SeparateOptions, known: Known | None, progress: Progress) -> Survey:
+def take_survey(
+    timeline: Timeline, options: SeparateOptions, known: Known | None = None, progress: Progress = no_progress
+) -> Survey:
+    recording = timeline.recording
     chosen = chosen_channels(recording, options.channel_numbers)
     if len(chosen) < recording.channels:
         recording = _Muted(recording, chosen)
@@ -43,17 +49,10 @@ def take_survey(recording: Recording, options: SeparateOptions, known: Known | N
 
         recording = dereverberated(recording, part_of(progress, 0.1, 0.9))
         found = check_channels(recording, chosen, part_of(progress, 0.9, 1))
-    return _posed(recording, found, options, known)
+    return Survey(timeline, recording, found, _posed(recording, found, options, known), known, options)
 
 
-def held(recording: Recording) -> Recording:
-    """In memory, if it is short."""
-    if recording.channels * recording.samples > HELD:
-        return recording
-    return ArrayRecording(recording.read(0, recording.samples), recording.rate)
-
-
-def _posed(recording: Recording, found: Channels, options: SeparateOptions, known: Known | None) -> Survey:
+def _posed(recording: Recording, found: Channels, options: SeparateOptions, known: Known | None) -> Problem:
     centred = held(CleanView(recording, found, centred=True))
     problem = Problem(
         recording=CleanView(recording, found),
@@ -68,7 +67,7 @@ def _posed(recording: Recording, found: Channels, options: SeparateOptions, know
         noise=options.noise,
         seed=options.seed,
     )
-    return Survey(recording, found, known_problem(problem, known, found) if known else problem, known, options)
+    return known_problem(problem, known, found) if known else problem
 
 
 class _Muted(Derived):

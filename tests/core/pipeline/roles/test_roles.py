@@ -5,9 +5,10 @@ import pytest
 from scipy.signal import resample_poly
 
 import bss_cli
-from bss_cli.core.pipeline.roles.inference import Inference, telling_excerpt
+from bss_cli.core.pipeline.align.timeline import Timeline
+from bss_cli.core.pipeline.roles.inference import Inference
 from bss_cli.core.pipeline.survey.problem import take_survey
-from bss_cli.core.runtime.progress import no_progress
+from bss_cli.core.pipeline.survey.sample import telling_excerpt
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.separate import SeparateOptions
 from tests.scenes import snr, track_snr
@@ -92,9 +93,9 @@ def test_the_excerpt_has_one_line_of_a_long_recording_and_is_bounded():
     talk, line = voices(2, 600)[:, ::4]
     line *= np.abs(np.arange(len(line)) / 4000 - 431) < 0.5
     survey = take_survey(
-        ArrayRecording([[1, 0.2], [0.2, 1]] @ np.array([talk, line]), 4000), SeparateOptions(), None, no_progress
+        Timeline.of(ArrayRecording([[1, 0.2], [0.2, 1]] @ np.array([talk, line]), 4000)), SeparateOptions()
     )
-    excerpt = telling_excerpt(survey)
+    excerpt = telling_excerpt(survey, 12)
     assert excerpt.seconds == 24 and any(start < 431 * 4000 < stop for start, stop in excerpt.ranges)
 
 

@@ -17,6 +17,7 @@ from bss_cli.core.signal.smoothing import moving_mean
 WINDOW, MAX_WINDOWS, MIN_WINDOWS = 2 * FRAME_RATE, 1000, 2  # frames that show a floor; in all, and between two steps
 QUIETEST = 0.15  # the share of the frames that show it
 PAUSE_DB, PAUSED = 4, 30  # a window with a pause is so near the lowest floor, or among so many percent
+LOWEST = 3  # percent of the frames
 MIN_STEP_DB = 2
 PENALTY = 20  # of a change point, in variances of the floor
 MIN_SCORE = 5
@@ -69,7 +70,7 @@ def _confirmed(recording: Recording, step: _Candidate, frame_seconds: float) -> 
     other, own = (Section(recording, 0, recording.samples, [k]) for k in (step.other, step.channel))
     found = junction(other, own, (start, at), (at, stop))
     clear = abs(found.gain_db) > max(MIN_STEP_DB, 2 * found.scatter_db)
-    if not (found.is_unmoved() and clear and 0.5 < step.db / found.gain_db < 1.5):
+    if not (found.is_unmoved() and clear and _agree(step.db, found.gain_db)):
         return 0
     return float(np.average([found.gain_db, step.db], weights=[(step.db / step.score) ** 2, found.scatter_db**2]))
 
@@ -80,7 +81,7 @@ def _stepping(levels: Array, present: Array, step: _Candidate) -> list[tuple[int
     usable = np.flatnonzero(present[:, start:at].mean(1) * present[:, at:stop].mean(1) > 0.5).tolist()
     usable = sorted({*usable, step.channel, step.other})
     sides = slice(max(start, at - REACH * FRAME_RATE), at), slice(at, min(stop, at + REACH * FRAME_RATE))
-    moves = {k: np.diff([percentile(levels[k, side][present[k, side]], 3) for side in sides])[0] for k in usable}
+    moves = {k: np.diff([percentile(levels[k, side][present[k, side]], LOWEST) for side in sides])[0] for k in usable}
     own = [k for k in usable if abs(moves[k] - moves[step.channel]) < abs(moves[k] - moves[step.other])]
     rest = [k for k in usable if k not in own]
     is_own = (len(own), -abs(moves[step.channel])) < (len(rest), -abs(moves[step.other]))
@@ -106,9 +107,15 @@ def _candidates(levels: Array, present: Array, channel: int, other: int) -> Iter
             start, stop = firsts[first] if first else 0, firsts[last - 1] + size if last < len(firsts) else len(frames)
             doubt = firsts[at - 1] - start, firsts[at] + size - start
             step = start + _instant((levels[1] - levels[0])[start:stop], *doubt)
-            yield _Candidate(
-                float(score), channel, other, db, tuple(frames[np.array([start, step, stop - 1])].tolist())
-            )
+            # Where pauses are few, the windows' floors also step when someone else speaks. The lowest levels do not.
+            lowest = percentile(levels[:, step:stop], LOWEST) - percentile(levels[:, start:step], LOWEST)
+            if _agree(db, lowest[1] - lowest[0]):
+                times = frames[np.array([start, step, stop - 1])].tolist()
+                yield _Candidate(float(score), channel, other, db, tuple(times))
+
+
+def _agree(db: float, other_db: float) -> bool:
+    return abs(db - other_db) < abs(other_db) / 2
 
 
 def _floors(levels: Array) -> Array:

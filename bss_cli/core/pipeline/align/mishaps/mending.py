@@ -57,6 +57,7 @@ def mended(timeline: Timeline, options: SeparateOptions) -> Timeline:
         recording=Mended(whole, failed, time_maps, steps),
         absences=[*timeline.absences, *failed],
         slips=time_maps,
+        unmended=whole,
         repairs=list(_notes(time_maps, steps)),
     )
 

@@ -6,25 +6,21 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.hum import Hum, find_mains
-from bss_cli.core.models.interface import DryModel, Model, Render, Stem
-from bss_cli.core.pipeline.survey.problem import Survey, held
+from bss_cli.core.models.interface import Model, Render, Stem
+from bss_cli.core.pipeline.survey.problem import Survey
 from bss_cli.core.signal.excerpt import Passages
+from bss_cli.core.signal.held import held
 from bss_cli.core.signal.recording import Derived, Recording
 
 
-def without_hum(survey: Survey, method: str) -> tuple[Survey, Recording | None]:
-    """Also gives the hum, if there is any and the method may write a noise stem."""
+def without_hum(survey: Survey) -> Survey:
     problem = survey.problem
-    if method != "full-rank" or not problem.noise or not (mains := find_mains(problem.passages.excerpt(24))):
-        return survey, None
+    if not (mains := find_mains(problem.passages.excerpt(24))):
+        return survey
     hum = Hum(problem.centred, mains)
     centred = held(_Difference(problem.centred, hum))
     rest = replace(problem, recording=_Difference(problem.recording, hum), centred=centred, passages=Passages(centred))
-    return replace(survey, problem=rest), hum
-
-
-def with_hum(model: Model | DryModel, hum: Recording | None) -> Model | DryModel:
-    return _Humming(model, hum) if hum and isinstance(model, Model) else model
+    return replace(survey, problem=rest, hum=hum)
 
 
 class _Difference(Derived):
@@ -36,7 +32,7 @@ class _Difference(Derived):
         return self._whole.read(start, stop) - self._part.read(start, stop)
 
 
-class _Humming(Model):
+class Humming(Model):
     """It has a noise stem, whether or not the model did."""
 
     def __init__(self, model: Model, hum: Recording) -> None:

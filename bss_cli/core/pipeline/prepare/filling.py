@@ -16,12 +16,13 @@ MAX_TOLD = 3
 STATES = {"not recording": "is not recording", "silent": "is silent", "noise": "has only noise"}
 
 
-def fill_absences(timeline: Timeline, survey: Survey, roles: Roles) -> tuple[Timeline, Survey]:
+def fill_absences(survey: Survey, roles: Roles) -> Survey:
     """A feed, or a side of a panned mix, may well fall silent, so the timeline no longer counts that."""
     problem, usable, mixing = survey.problem, survey.channels.usable, METHODS[roles.method].mixing
     own = {usable[k]: track.role for track in problem.tracks for k in track.channels}
     mics = [k for k in usable if own.get(k) != "feed"] if mixing in ("room", "close mics") else []
-    timeline = replace(timeline, absences=[a for a in timeline.absences if a.channel in mics or a.cause != "silent"])
+    counted = [each for each in survey.timeline.absences if each.channel in mics or each.cause != "silent"]
+    timeline = replace(survey.timeline, absences=counted)
     wanted = absences = timeline.absent(mics)
     if mixing == "close mics":
         wanted = [
@@ -33,7 +34,7 @@ def fill_absences(timeline: Timeline, survey: Survey, roles: Roles) -> tuple[Tim
         notes.append("where only one mic is left, people are told apart by their voices alone, and overlaps stay mixed")
     timeline = replace(timeline, repairs=[*timeline.repairs, *notes])
     if not wanted:
-        return timeline, survey
+        return replace(survey, timeline=timeline)
     from bss_cli.core.models.imputation.patches import filled
 
     def by_mic(some: Sequence[Absence]) -> dict[int, list[Span]]:
@@ -44,7 +45,7 @@ def fill_absences(timeline: Timeline, survey: Survey, roles: Roles) -> tuple[Tim
         }
 
     problem = filled(problem, by_mic(absences), by_mic(wanted), own_only=mixing == "close mics")
-    return timeline, replace(survey, problem=problem)
+    return replace(survey, timeline=timeline, problem=problem)
 
 
 def _is_start_or_stop(absence: Absence, timeline: Timeline) -> bool:
