@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, power
 from bss_cli.core.signal.points import short_frames
-from bss_cli.core.signal.recording import ArrayRecording
+from bss_cli.core.signal.recording import ArrayRecording, Recording
 from scripts.scenes import RATE, Scene, Speech, conversation
 
 MIN_SECONDS = 2  # someone who says less than this is not expected to get a stem
@@ -26,6 +27,17 @@ class Labelled:
     def counts(self) -> tuple[int, int]:
         """The least and the most stems that would be right, since a few words may or may not get one."""
         return int(np.sum(self.seconds >= MIN_SECONDS)), np.count_nonzero(self.seconds)
+
+    @cached_property
+    def recording(self) -> Recording:
+        """As the diariser gets it."""
+        audio = self.mixture - self.mixture.mean(1, keepdims=True)
+        return ArrayRecording(audio / audio.std(1, keepdims=True), RATE)
+
+    @property
+    def overlapping(self) -> bool:
+        """Whether most of the time several talkers speak."""
+        return bool(self.seconds[np.array(self.kinds) == "talker"].sum() > 1.6 * self.mixture.shape[1] / RATE)
 
 
 def recordings(seed: int, speech: Speech) -> Iterator[Labelled]:
@@ -103,6 +115,14 @@ def dry_clip(seed: int, speech: Speech) -> Iterator[Labelled]:
     pins = {"noise_snr": rng.uniform(35, 80), "distance": rng.uniform(0.5, 1.1), "rt60": rng.uniform(0.15, 0.3)}
     pins |= {"motion": 0, "at_once": True, "device": str(rng.choice(["pair", "line", "ring"]))}
     yield labelled(conversation(seed + 7 * 10**6, speech, seconds, True, talkers=talkers, **pins), 0, seconds)
+
+
+def scenes_from(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """Each drawer takes the seeds that leave some remainder, and so has a share of them."""
+    shares = {recordings: (1, 0), usual_recordings: (2, 1), misleading: (2, 0), dry_clip: (2, 0), long_clip: (4, 0)}
+    for draw, (divisor, remainder) in (shares | {beside_a_radio: (3, 0)}).items():
+        if seed % divisor == remainder:
+            yield from draw(seed, speech)
 
 
 def labelled(scene: Scene, start: float, stop: float) -> Labelled:

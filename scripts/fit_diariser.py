@@ -27,21 +27,11 @@ from bss_cli.core.models.diarisation.turn_taking import MIN_SECONDS, TurnTaking
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.excerpt import Excerpt
 from bss_cli.core.signal.points import short_frames
-from bss_cli.core.signal.recording import ArrayRecording
-from scripts import diariser_scenes as drawn
-from scripts.diariser_scenes import Labelled
+from scripts.diariser_scenes import Labelled, scenes_from
 from scripts.fitting import fit_classifier, save_classifier
 from scripts.scenes import RATE, Speech
 from scripts.talkers import split_talkers
 
-DRAWERS = {  # each draws from the seeds that leave this remainder, as (divisor, remainder)
-    drawn.recordings: (1, 0),
-    drawn.usual_recordings: (2, 1),
-    drawn.misleading: (2, 0),
-    drawn.dry_clip: (2, 0),
-    drawn.long_clip: (4, 0),
-    drawn.beside_a_radio: (3, 0),
-}
 MEMBERS = 3
 PURE = 0.55  # the share of a group's sound that must be one source's, for the group to stand for that source
 ONE = np.ones(1)
@@ -85,19 +75,12 @@ def case_of(scene: Labelled, clustering: TurnTaking | AtOnce) -> Case:
         truth[-1, -1] += truth[-1, :-1] @ talkers
         truth[-1, :-1] *= ~talkers
     cues = Cues(Evidence.of(pieces), clustering.bin_hz, at_once=at_once)
-    return Case(
-        cues,
-        truth,
-        scene.counts,
-        int(talkers.sum()),
-        scene.seconds[talkers].sum() > 1.6 * scene.mixture.shape[1] / RATE,
-    )
+    return Case(cues, truth, scene.counts, int(talkers.sum()), scene.overlapping)
 
 
 def cases_of(scene: Labelled) -> list[Case]:
     """As the diariser would cluster it. One clip in four is told a count, which may be wrong."""
-    audio, rng = scene.mixture - scene.mixture.mean(1, keepdims=True), np.random.default_rng(scene.owners.size)
-    recording = ArrayRecording(audio / audio.std(1, keepdims=True), RATE)
+    recording, rng = scene.recording, np.random.default_rng(scene.owners.size)
     excerpt = Excerpt(recording, [(0, min(recording.samples, 24 * RATE))])
     if recording.seconds < MIN_SECONDS:
         told = max(scene.counts[1] + rng.choice([-1, 0, 0, 1]), 1) if rng.random() < 0.25 else None
@@ -111,10 +94,7 @@ def cases_of(scene: Labelled) -> list[Case]:
 
 def cases_from(seed: int, speech: Speech) -> list[Case]:
     with using_threads(1):
-        scenes = (
-            scene for draw, every in DRAWERS.items() if seed % every[0] == every[1] for scene in draw(seed, speech)
-        )
-        return [case for scene in scenes for case in cases_of(scene)]
+        return [case for scene in scenes_from(seed, speech) for case in cases_of(scene)]
 
 
 def pair_rows(case: Case, model: Classifier | None) -> Iterator[Row]:

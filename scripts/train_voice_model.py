@@ -26,6 +26,7 @@ from bss_cli.core.signal.points import Points
 from bss_cli.core.signal.recording import ArrayRecording
 from scripts.synthetic_sounds import NOISES, RATE, SOURCES, clatter, coloured, events
 from scripts.talkers import split_talkers
+from scripts.tdnn import Tdnn
 
 SPEEDS = 21, 23, 25, 27, 30  # over 25. A voice at another speed counts as another talker.
 MIN_SECONDS = 60  # a passage is repeated with other echoes, at least once and to this length
@@ -34,26 +35,14 @@ VOICES, SOUNDS, CROP = 96, 24, 56  # crops of each kind in a step, and their fra
 MARGIN, SCALE = 0.15, 20  # of the additive-margin softmax
 
 
-class Network(nn.Module):
-    """`network.listen` in torch, for a batch."""
-
+class Network(Tdnn):
     def __init__(self) -> None:
-        super().__init__()
-        inputs = [len(network.CENTRES_HZ) + 1] + [WIDTH] * (len(network.DILATIONS) - 1)
-        self.layers, self.out = nn.ModuleList(nn.Linear(3 * n, WIDTH) for n in inputs), nn.Linear(WIDTH, DIMENSIONS + 2)
+        super().__init__(len(network.CENTRES_HZ) + 1, WIDTH, DIMENSIONS + 2, network.DILATIONS)
 
-    def forward(self, h: Tensor) -> tuple[Tensor, Tensor]:
-        for layer, dilation in zip(self.layers, network.DILATIONS, strict=True):
-            padded = functional.pad(h, (0, 0, dilation, dilation))
-            h = layer(torch.cat([padded[:, : h.shape[1]], h, padded[:, 2 * dilation :]], 2)).relu()
-        out = self.out(h).float()
+    def listen(self, seen: Tensor) -> tuple[Tensor, Tensor]:
+        """`network.listen` in torch, for a batch."""
+        out = self(seen)
         return out[..., 2:] * functional.softplus(out[..., 1:2]), out[..., 0]
-
-    def weights(self) -> dict[str, Array]:
-        named = {"out": self.out.weight.T, "out_bias": self.out.bias}
-        for k, layer in enumerate(self.layers):
-            named |= {f"taps{k}": layer.weight.T, f"bias{k}": layer.bias}
-        return {name: value.detach().numpy() for name, value in named.items()}
 
 
 def applause(rng: Generator, samples: int) -> Array:
@@ -123,7 +112,7 @@ def train(rng: Generator, talkers: Sequence[Array], sounds: Sequence[Array], ste
     for _ in trange(steps, mininterval=30):
         levels = batch(rng, talkers, sounds, who := rng.choice(len(talkers), VOICES, p=shares / shares.sum()))
         with torch.autocast("cpu", torch.bfloat16):
-            embeddings, speech = model(torch.from_numpy(network.features(levels)))
+            embeddings, speech = model.listen(torch.from_numpy(network.features(levels)))
         cosines = functional.normalize(embeddings[:VOICES].sum(1)) @ functional.normalize(centres).T
         own = functional.one_hot(torch.from_numpy(who), len(talkers)).float()
         # Speech is judged a quarter of a second at a time, by the louder frames.
@@ -161,9 +150,9 @@ def main() -> None:
     trained, unheard = split_talkers(args.speech)
     kinds = [*SOURCES, *NOISES, applause, clatter, ringing, ringing]
     sounds = [heard(rng, kinds[k % len(kinds)](rng, 4 * RATE)) for k in range(600)]
-    weights = train(rng, voices(rng, trained, SPEEDS), sounds, args.steps).weights()
-    np.savez_compressed(args.output, **{name: value.astype(np.float16) for name, value in weights.items()})
-    tested = voices(rng, unheard, [25])
+    model = train(rng, voices(rng, trained, SPEEDS), sounds, args.steps)
+    model.save(args.output)
+    tested, weights = voices(rng, unheard, [25]), model.weights()
     for seconds in 1, 3, 8:
         rate = np.mean([equal_error_rate(rng, tested, weights, round(31.25 * seconds)) for _ in range(8)])
         print(f"On {seconds} s of talkers that it has not heard, the equal error rate is {rate:.1%}.")

@@ -40,7 +40,9 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
 
 def _measured(problem: Problem, options: FullRankOptions, conversation: Conversation) -> Fit:
     background = _background(problem, pauses=True)
-    frame_ms = options.frame_ms or _frame_ms(PLACE_FRAME_MS, problem.centred.seconds / (len(conversation.activity) - 1))
+    frame_ms = options.frame_ms or _frame_ms(
+        PLACE_FRAME_MS, problem.centred.seconds / sum(map(len, conversation.places))
+    )
     stft = Stft.lasting(frame_ms, problem.centred.rate)
     spatial = MovingTalkers(problem, stft, conversation, background)
     smoothing = replace(_smoothing(stft, problem.centred.rate), momentum=MOMENTA[1])

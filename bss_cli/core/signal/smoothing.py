@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from bss_cli.core.kernels.arrays import Array
 
@@ -70,6 +70,10 @@ def convolved(rows: Array, kernel: Array) -> Array:
 
 def moving_mean(rows: Array, half: int) -> Array:
     return convolved(rows, np.full(2 * half + 1, 1 / (2 * half + 1)))
+
+
+def moving_max(rows: Array, half: int) -> Array:
+    return sliding_window_view(np.pad(rows, ((0, 0), (half, half)), "edge"), 2 * half + 1, 1).max(2)
 
 
 def dilated(flags: Array, half: int) -> Array:

@@ -144,6 +144,6 @@ def test_the_embedding_in_numpy_is_the_one_that_is_trained():
 
     points, model = Points.of(ArrayRecording(voices(1, 2), RATE)), Network()
     levels = network.bands(points.energy, points.bin_hz)
-    trained = model(torch.from_numpy(network.features(levels))[None])
+    trained = model.listen(torch.from_numpy(network.features(levels))[None])
     for ours, theirs in zip(network.listen(levels, model.weights()), trained, strict=True):
         np.testing.assert_allclose(ours, theirs[0].detach(), atol=1e-5)

@@ -58,19 +58,18 @@ def em_step(shapes: Array, directions: Array, prior: Array | float, loading: flo
 
 
 def mixture_weights(
-    density: Array, importance: Array, steps: int, sparsity: float = 1, prior: Array | None = None
+    density: Array, importance: Array, steps: int, sparsity: float = 1, start: Array | None = None
 ) -> Array:
     """EM on the mixture weights alone, for groups of points that share them.
 
     `density` is `(groups, classes, points)`, and `importance` is `(groups, points)`. Returns `(groups, classes)`.
-    Each step raises them to the power `sparsity`, and multiplies them by any `prior` of that shape.
+    They begin equal, or as in `start`. Each step raises them to the power `sparsity`.
     """
-    weights = np.ones((len(density), 1, density.shape[1]), np.float32)
+    first = np.ones((len(density), 1, density.shape[1]), np.float32) if start is None else start[:, None]
+    weights = first.copy()
     for _ in range(steps):
         weights *= (importance[:, None] / (weights @ density)) @ density.swapaxes(1, 2)
         weights **= sparsity
-        if prior is not None:
-            weights *= prior[:, None]
         weights /= weights.sum(2, keepdims=True) + TINY
-        weights += 1e-6
+        weights += 1e-6 * first
     return weights[:, 0]

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, percentile
+from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.signal.excerpt import Excerpt
 from bss_cli.core.signal.recording import Window
-from bss_cli.core.signal.smoothing import moving_mean
 
 CELL = 4  # short frames in a cell, which is the step of a source's activity
 
@@ -18,25 +17,15 @@ class Conversation:
     """Sources that take turns, so that each is often heard alone."""
 
     cell: int  # samples
-    activity: Array  # (places + 1, cells): the share of each cell that each place owns, and last the noise
-    talkers: list[Array]  # the places of each
+    present: Array  # (talkers, cells): the probability that each is heard
+    alone: Array  # the same that nobody else is
+    places: list[Array]  # per talker, `(places, cells)`: how much of the sound comes from each
     labelled: Array  # (talkers, cells): whether the user's turns say that each speaks
 
     @property
     def cell_centres(self) -> Array:
         """In samples. Frame t is centred on hop t."""
-        return (np.arange(self.activity.shape[1]) + (CELL - 1) / (2 * CELL)) * self.cell
-
-    def shares(self, half: int) -> Array:
-        """Of each talker. One who is said to speak is taken to be heard, even under a louder one."""
-        own = np.array([self.activity[places].sum(0) for places in self.talkers])
-        return np.maximum(sound_shares(own, self.activity, half), np.float32(0.25) * self.labelled)
-
-
-def sound_shares(own: Array, every: Array, half: int) -> Array:
-    """The share of all the activity that each row of `own` has within `half` cells. It falls to 0 in pauses."""
-    total = every.sum(0, keepdims=True)
-    return moving_mean(own, half) / (moving_mean(total, half) + 0.2 * percentile(total, 75) + TINY)
+        return (np.arange(self.present.shape[1]) + (CELL - 1) / (2 * CELL)) * self.cell
 
 
 class RoughStems(NamedTuple):

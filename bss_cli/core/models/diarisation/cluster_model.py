@@ -13,13 +13,14 @@ from bss_cli.core.models.cacgmm.em import densities, e_step, inverse_shapes, m_s
 from bss_cli.core.models.diarisation.activity import CELL
 from bss_cli.core.models.diarisation.linkage import whitening
 from bss_cli.core.models.diarisation.segments import Segments
-from bss_cli.core.runtime.threads import each, in_order
+from bss_cli.core.runtime.threads import each
 
 DIMENSIONS = 4
 LOADING = 0.01
 WEIGHT_STEPS = 6
-MAX_FITTED, MAX_TESTED = 32, 4  # segments per cluster
-MIN_OWN_WEIGHT = 0.33
+MAX_FITTED = 32  # segments per cluster
+SPARSITY = 1.25  # left to itself, EM would explain one talker's echoes by a blend of everyone
+FLOOR_WEIGHT = 0.03  # of a point under the noise floor, so that the background gets the pauses
 
 
 @dataclass(frozen=True)
@@ -34,51 +35,22 @@ class ClusterModel:
         directions, _, pauses = segments.take(np.argsort(-segments.pauses.sum((0, 2)))[:MAX_FITTED]).points()
         return cls(whiten, np.hstack([*shapes, _fitted(whiten @ directions, pauses)]))
 
-    def keeping(self, clusters: Sequence[int]) -> "ClusterModel":
-        return ClusterModel(self.whiten, self.inverse[:, [*clusters, -1]])
-
     def density(self, directions: Array) -> Array:
         """`(bins, classes, frames)`."""
         return densities(self.inverse, outer(unit_length(self.whiten @ directions)))[1]
 
-    def posteriors(self, directions: Array, sound: Array, sparsity: float, prior: Array | None) -> Array:
-        """`(bins, classes, frames)`. A `prior` `(cells, classes)` leans the weights at each step of their EM."""
+    def posteriors(self, directions: Array, sound: Array) -> Array:
+        """`(bins, classes, frames)`."""
         density = self.density(directions)
-        # Points under the noise floor count a little, so that the background gets the pauses.
-        weights = mixture_weights(*_by_cell(density, sound + 0.03), WEIGHT_STEPS, sparsity, prior)
+        weights = mixture_weights(*by_cell(density, sound + FLOOR_WEIGHT), WEIGHT_STEPS, SPARSITY)
         return e_step(density, weights.T.repeat(CELL, 1))
 
 
-def blends(model: ClusterModel, segments: Segments, clusters: Sequence[Array], tested: Sequence[int]) -> list[int]:
-    """Those of the `tested` clusters that the other classes explain better than their own does, as with an overlap.
-
-    This is cross-validation: a cluster's class is fitted on one half of its segments, and competes on the other.
-    """
-
-    def held_out(k: int) -> tuple[Array, Array]:
-        first, second = np.array_split(clusters[k], 2)
-        parts = []
-        for fitted, other in (first, second), (second, first):
-            inverse = model.inverse.copy()
-            inverse[:, k, None] = _inverse_shape(model.whiten, segments, fitted)
-            directions, sound, _ = segments.take(spread(other, MAX_TESTED)).points()
-            parts.append(_by_cell(ClusterModel(model.whiten, inverse).density(directions), sound))
-        density, sound = map(np.concatenate, zip(*parts, strict=True))
-        return density, sound
-
-    # Two clusters of one place each explain the other, so they are tested in turn, the smallest first.
-    kept, tested = list(range(len(clusters))), sorted(tested, key=lambda k: len(clusters[k]))
-    for k, (density, sound) in zip(tested, in_order(held_out, tested), strict=True):
-        if mixture_weights(density[:, [*kept, -1]], sound, WEIGHT_STEPS)[:, kept.index(k)].mean() < MIN_OWN_WEIGHT:
-            kept.remove(k)
-    return [k for k in tested if k not in kept]
-
-
-def _by_cell(density: Array, sound: Array) -> tuple[Array, Array]:
+def by_cell(density: Array, sound: Array) -> tuple[Array, Array]:
     """As `(cells, classes, points)` and `(cells, points)`."""
     bins, classes, _ = density.shape
-    by_cell = density.reshape(bins, classes, -1, CELL).transpose(2, 1, 3, 0).reshape(-1, classes, CELL * bins)
-    return by_cell, sound.T.reshape(-1, CELL * bins)
+    cells = density.reshape(bins, classes, -1, CELL).transpose(2, 1, 3, 0).reshape(-1, classes, CELL * bins)
+    return cells, sound.T.reshape(-1, CELL * bins)
 
 
 def _inverse_shape(whiten: Array, segments: Segments, cluster: Array) -> Array:

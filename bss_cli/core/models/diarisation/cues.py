@@ -10,9 +10,8 @@ from math import isqrt
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, cosines
+from bss_cli.core.kernels.arrays import TINY, Array, cosines, percentile
 from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace, unpack
-from bss_cli.core.models.diarisation.activity import sound_shares
 from bss_cli.core.models.diarisation.evidence import CELL_SECONDS, Evidence
 from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.direct_path import pair_coherence, scatter_path
@@ -30,8 +29,8 @@ class Cues:
         self.evidence, self.at_once, self.clusters = evidence, at_once, len(evidence.sound)
         self.background = None if at_once else self.clusters - 1
         paths = [scatter_path(unpack(scatter), bin_hz) for scatter in evidence.onset_scatter]
-        peaks, levels, self._strength = map(np.array, zip(*paths, strict=True))
-        delays = np.array([path.delays for path in paths])
+        peaks, self.levels, self._strength = map(np.array, zip(*paths, strict=True))
+        self.delays = np.array([path.delays for path in paths])
         self._one_peak = peaks.max(2).mean(1)
         self._coherence = np.array([np.abs(pair_coherence(unpack(each))[0]).mean() for each in evidence.scatter])
         shapes = _whitened(evidence.scatter)
@@ -40,8 +39,8 @@ class Cues:
         # Each is higher for two clusters of one source.
         self.likeness = {
             "path": cosines(peaks),
-            "delays": -np.log(np.abs(delays[:, None] - delays).mean(2) + 1e-5),
-            "levels": -np.log(np.std(levels[:, None] - levels, 2) + 0.05),
+            "delays": -np.log(np.abs(self.delays[:, None] - self.delays).mean(2) + 1e-5),
+            "levels": -np.log(np.std(self.levels[:, None] - self.levels, 2) + 0.05),
             "echoes": cosines(ripples),
             "onset directions": cosines(_whitened(evidence.onset_scatter)),
         } | {
@@ -113,9 +112,10 @@ class Cues:
             cues |= {f"less {name}": np.minimum.outer(values, values), f"more {name}": np.maximum.outer(values, values)}
         return cues | self.of_recording()
 
-    def shares(self, groups: Groups) -> Array:
-        """`(groups, cells)`: each one's share of the sound within half a second."""
-        return sound_shares(self.members(groups) @ self.evidence.activity, self.evidence.activity, 4)
+    def shares(self, groups: Groups, half: int = 4) -> Array:
+        """`(groups, cells)`: each one's share of the sound within `half` cells. It falls to 0 in pauses."""
+        own, total = self.members(groups) @ self.evidence.activity, self.evidence.activity.sum(0, keepdims=True)
+        return moving_mean(own, half) / (moving_mean(total, half) + 0.2 * percentile(total, 75) + TINY)
 
     def members(self, groups: Groups) -> Array:
         members = np.zeros((len(groups), self.clusters))

@@ -56,7 +56,8 @@ def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> tuple[Activity | N
     if clustering.known:  # The user's turns say which source never stops.
         ceaseless = conversation.labelled.mean(1) - 0.9
     if 1 < count <= MAX_ROOM_SOURCES and ceaseless.max() > 0:
-        heard = _guided(problem, conversation, int(ceaseless.argmax()))
+        shares = np.maximum(cues.shares(sources, 2), np.float32(0.25) * conversation.labelled)
+        heard = _guided(problem, shares, conversation.cell_centres, int(ceaseless.argmax()))
         if not problem.asked and count < MAX_COUNTED:  # The more of the sound it has, the more it blurs the turns.
             sound = cues.members(sources) @ cues.evidence.sound
             overlap = max(overlap, min(2 * sound[ceaseless.argmax()] / sound.sum(), 1))
@@ -64,16 +65,15 @@ def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> tuple[Activity | N
     return Activity(count, heard, weigh_count(cues, odds, options, cues.members(sources), times)), overlap
 
 
-def _guided(problem: Problem, conversation: Conversation, ceaseless: int) -> RoughStems:
+def _guided(problem: Problem, shares: Array, centres: Array, ceaseless: int) -> RoughStems:
     """Nobody is ever alone beside a source that never stops, but the others' turns can guide a cACGMM."""
     excerpt = problem.passages.excerpt(GUIDED_SECONDS)
     stft, spectra = clustered_spectra(excerpt)
-    shares = conversation.shares(2)
     shares[ceaseless] = 0
     shares = (shares / (shares.max(0) + 0.1)) ** 2 + 0.003
     shares[ceaseless] = 0.5
     times = excerpt.origins(np.arange(spectra.shape[2]) * stft.hop)
-    activity = np.array([np.interp(times, conversation.cell_centres, row) for row in shares], np.float32)
+    activity = np.array([np.interp(times, centres, row) for row in shares], np.float32)
     return rough_stems(excerpt, stft, spectra, guided_posteriors(spectra, activity))
 
 

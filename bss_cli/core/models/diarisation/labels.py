@@ -11,7 +11,7 @@ from bss_cli.core.models.diarisation.segments import SEGMENT, UNLABELLED, Segmen
 from bss_cli.core.signal.turns import Turn
 
 MINORITY = 0.25  # of a cluster's labelled segments. Fewer are put down to loose turns and missed words.
-AGAINST = 0.7  # what each step of EM leaves of the weight of a speaker who, by the labels, is silent
+FOR, AGAINST = 3, -1.5  # log-odds: for a speaker who is said to speak, and for the others meanwhile
 
 
 class Labels:
@@ -32,11 +32,10 @@ class Labels:
         """`(sources, cells)`: whether each is said to speak."""
         return np.resize(self._speaking, (sources, self._speaking.shape[1])).reshape(sources, -1, CELL).sum(2) > 0
 
-    def prior(self, frames: range, speakers: Array) -> Array:
-        """`(cells, classes)`, given the speaker of each class, or else `UNLABELLED`."""
-        speaking = self._speaking[:, frames.start : frames.stop].reshape(len(self._speaking), -1, CELL).any(2)
-        silent = np.any(speaking, 0) & ~np.take(speaking, speakers, 0) & (speakers != UNLABELLED)[:, None]
-        return np.where(silent.T, np.float32(AGAINST), np.float32(1))
+
+def leaning(labelled: Array) -> Array:
+    """The log-odds that they give for each speaker in each cell."""
+    return np.where(labelled, FOR, AGAINST * labelled.any(0))
 
 
 def labelled_clusters(segments: Segments, clusters: list[Array]) -> tuple[list[Array], Array]:

@@ -1,19 +1,21 @@
 """Clusters of segments, for sources that take turns. The cost hardly depends on how many there are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from bss_cli.core.kernels.arrays import Array, ceil_div, spans, spread
 from bss_cli.core.models.diarisation.activity import CELL, Conversation
-from bss_cli.core.models.diarisation.cluster_model import ClusterModel, blends
+from bss_cli.core.models.diarisation.cluster_model import ClusterModel
 from bss_cli.core.models.diarisation.cues import Cues, Groups
 from bss_cli.core.models.diarisation.evidence import Clustered
-from bss_cli.core.models.diarisation.labels import Labels, labelled_clusters
+from bss_cli.core.models.diarisation.labels import Labels, labelled_clusters, leaning
 from bss_cli.core.models.diarisation.linkage import cluster_segments, places
-from bss_cli.core.models.diarisation.segments import SEGMENT, UNLABELLED, Segments
+from bss_cli.core.models.diarisation.presence import Heard, Listener, presence
+from bss_cli.core.models.diarisation.segments import SEGMENT, Segments
 from bss_cli.core.models.voice.network import Voiced, bands, listen
 from bss_cli.core.runtime.threads import in_order
 from bss_cli.core.signal.levels import MUTED
@@ -26,11 +28,10 @@ CARRIED = 240  # segments of earlier chapters that stand for their clusters
 PIECE = 16 * SEGMENT  # frames that a thread works on
 MIN_SECONDS, MIN_RATE = 18, 4000  # of a recording that can show turns
 MAX_MICS, MAX_HZ = 8, 5000
-# Left to itself, EM would explain one talker's echoes by a blend of everyone. But too sparse, it misses overlaps.
-SPARSITY, OVERLAP_SPARSITY = 1.25, 1.1
-SAME_ECHOES, NEAR_ECHOES = 0.7, 0.2  # the likeness of clusters from one place, and that of an overlap to its talker's
-STILL = 0.7  # the share of a talker's sound that comes from one place
+SAME_ECHOES = 0.7  # the likeness of clusters from one place
 STRIDE = 2  # neighbouring bins overlap, so every other one says nearly as much
+
+T = TypeVar("T")
 
 
 class TurnTaking:
@@ -64,71 +65,39 @@ class TurnTaking:
         return Segments.of(self._read(frames)[0], self._labels.alone(frames))
 
     def pieces(self) -> Iterator[Clustered]:
-        speakers = self._owners(self.known)
-        for chapter in self._chapters:
-            voiced = listen(self._read(chapter)[1])
-            for frames, part, posteriors in self._shared_out(chapter, self._model, speakers, SPARSITY):
-                heard = Voiced(*(each[None, frames] for each in voiced))
-                yield Clustered(part, heard, posteriors, chapter[frames], self._hop / self._rate)
+        def shared_out(points: Points, voiced: Voiced, frames: range) -> Clustered:
+            posteriors = self._model.posteriors(points.directions, points.sound)
+            voiced = Voiced(*(each[None] for each in voiced))
+            return Clustered(points, voiced, posteriors, frames, self._hop / self._rate)
+
+        return self._piece_by_piece(shared_out)
+
+    def heard(self, sources: Groups, cues: Cues) -> Heard:
+        listener = Listener(cues, sources, self.bin_hz)
+        parts = self._piece_by_piece(
+            lambda points, voiced, _: listener(points, voiced, self._model.density(points.directions))
+        )
+        return Heard(*(np.concatenate(each, -1) for each in zip(*parts, strict=True)))
 
     def conversation(self, sources: Groups, cues: Cues) -> Conversation:
-        """The activity of these sources.
-
-        A cluster of an overlap would hide one of its talkers, so the recording is shared out again without those.
-        Any turns from the user then bear on all of a speaker's clusters.
-        """
-        activity, echoes, is_array = cues.evidence.activity, cues.likeness["echoes"], self._model.whiten.shape[1] > 2
-        sound, tested = activity.sum(1), list[int]()
-        for group in map(np.array, sources):
-            main = max(
-                (group[place] for place in places(echoes[np.ix_(group, group)], NEAR_ECHOES)),
-                key=lambda own: sound[own].sum(),
+        heard, labelled, echoes = self.heard(sources, cues), self._labels.by_cell(len(sources)), cues.likeness["echoes"]
+        usage = [
+            np.array(
+                [heard.weights[group[place]].sum(0) for place in places(echoes[np.ix_(group, group)], SAME_ECHOES)]
             )
-            # On two mics any place looks much like a blend, so only someone who keeps still can be tested.
-            if is_array or sound[main].sum() > STILL * sound[group].sum():
-                tested += sorted(group, key=sound.__getitem__)[:-1]
-        tested = [k for k in tested if k != cues.background and len(self._clusters[k]) > 1]
-        classes = np.delete(np.arange(len(activity)), blends(self._model, self._pool, self._clusters, tested))
-        owners = self._owners(sources)[classes]
-        if len(classes) < len(activity) or is_array or self.known:
-            speakers = np.where(bool(self.known), owners, UNLABELLED)
-            activity = self._activity(classes, speakers, OVERLAP_SPARSITY if is_array else SPARSITY)
-        rows, talkers = list[Array](), []
-        for own in (np.flatnonzero(owners == n) for n in range(len(sources))):
-            merged = [
-                activity[own[place]].sum(0) for place in places(echoes[np.ix_(classes[own], classes[own])], SAME_ECHOES)
-            ]
-            talkers.append(len(rows) + np.arange(len(merged)))
-            rows += merged
-        activity = np.array([*rows, activity[owners == UNLABELLED].sum(0)])
-        return Conversation(CELL * self._hop, activity, talkers, self._labels.by_cell(len(sources)))
+            for group in map(np.array, sources)
+        ]
+        present, alone = presence(heard, leaning(labelled))
+        return Conversation(CELL * self._hop, present, alone, usage, labelled)
 
-    def _activity(self, classes: Array, speakers: Array, sparsity: float) -> Array:
-        """`(classes, cells)`, with the sound shared out among these alone."""
-        model = self._model.keeping(classes[:-1].tolist())
-        pieces = (each for chapter in self._chapters for each in self._shared_out(chapter, model, speakers, sparsity))
-        by_frame = (np.einsum("fkt,ft->kt", shares, part.sound) / len(shares) for _, part, shares in pieces)
-        return np.hstack([each.reshape(len(classes), -1, CELL).mean(2) for each in by_frame])
+    def _piece_by_piece(self, work: Callable[[Points, Voiced, range], T]) -> Iterator[T]:
+        def piece(chapter: range, points: Points, voiced: Voiced, span: tuple[int, int]) -> T:
+            frames = slice(*span)
+            return work(points.during(frames), Voiced(*(each[frames] for each in voiced)), chapter[frames])
 
-    def _owners(self, groups: Groups) -> Array:
-        """The group of each class, or else `UNLABELLED`."""
-        owners = np.full(len(self._clusters) + 1, UNLABELLED)
-        for number, group in enumerate(groups):
-            owners[list(group)] = number
-        return owners
-
-    def _shared_out(
-        self, chapter: range, model: ClusterModel, speakers: Array, sparsity: float
-    ) -> Iterator[tuple[slice, Points, Array]]:
-        """A chapter in pieces: their frames, their points, and the posteriors of the model's classes."""
-        points = self._read(chapter)[0]
-
-        def piece(span: tuple[int, int]) -> tuple[slice, Points, Array]:
-            part = points.during(frames := slice(*span))
-            prior = self._labels.prior(chapter[frames], speakers)
-            return frames, part, model.posteriors(part.directions, part.sound, sparsity, prior)
-
-        return in_order(piece, spans(len(chapter), PIECE))
+        for chapter in self._chapters:
+            points, levels = self._read(chapter)
+            yield from in_order(partial(piece, chapter, points, listen(levels)), spans(len(chapter), PIECE))
 
 
 def _read(recording: Recording, frames: range) -> tuple[Points, Array]:

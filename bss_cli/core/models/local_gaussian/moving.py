@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import TINY, Array, percentile, runs, spread
+from bss_cli.core.kernels.arrays import TINY, Array, runs, spread
 from bss_cli.core.kernels.hermitian import adjoint, loaded, pack, trace, unpack
 from bss_cli.core.models.diarisation.activity import Conversation
 from bss_cli.core.models.interface import Problem
@@ -13,12 +13,12 @@ from bss_cli.core.models.local_gaussian.covariances import scms_in_basis
 from bss_cli.core.models.local_gaussian.rendering import Scms, Segment
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.basis import Basis
-from bss_cli.core.signal.smoothing import convolved, dilated, moving_mean
+from bss_cli.core.signal.smoothing import convolved, moving_max, moving_mean
 from bss_cli.core.signal.stft import Stft
 
-ACTIVE, ACTIVE_REACH = 0.18, 11  # a share of the sound, and the cells to each side in which the talker may speak
-INTRUDING, INTRUDING_REACH = 0.06, 3  # the same for a talker who would spoil another's SCM
+REACH = 3  # cells to each side in which a talker who is heard may be speaking
 INACTIVE = 0.01  # the weight of a talker who is in a segment but not speaking
+LEFT_OUT = 0.35  # a talker whose weight stays under this is not in the segment
 MAX_FRAMES = 128  # that a place's SCM is measured on
 MAX_HZ = 12_000
 MAX_DIRECTIONS = 8  # that are kept of a larger array
@@ -40,7 +40,8 @@ class MovingTalkers:
         background: Background | None,
     ) -> None:
         recording, excerpt = problem.centred, problem.passages.excerpt(24)
-        talkers = conversation.talkers
+        sizes = list(map(len, conversation.places))
+        talkers = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         self._talkers, self._rank = talkers, max(problem.rank, 2)
         self._length = max(round(SEGMENT_SECONDS * recording.rate / stft.hop), MIN_SEGMENT_FRAMES)
         self._active, self._usage, alone = _frame_weights(conversation, stft, recording.samples)
@@ -71,7 +72,7 @@ class MovingTalkers:
         for first in range(frames.start // self._length * self._length, frames.stop, self._length):
             span = slice(first, first + self._length)
             activity = self._active[:, span]
-            active = np.flatnonzero(activity.max(1) >= min(activity.max(), 0.3)).tolist()
+            active = np.flatnonzero(activity.max(1) >= min(activity.max(), LEFT_OUT)).tolist()
             weights = activity[active] + INACTIVE
             if self._noise is not None:
                 weights = np.vstack([weights, np.ones_like(weights[:1])])
@@ -100,7 +101,7 @@ class MovingTalkers:
 
 
 def measured_frames(weights: Array) -> Array:
-    """Flags the frames to measure a place on. Of many, the very best are too much alike, so a third of them compete."""
+    """Flags frames from the best third. The top few alone are too similar to give a full-rank covariance."""
     usable = np.count_nonzero(weights >= 0.02 * weights.max())
     best = np.argsort(-weights, kind="stable")[: max(usable // 3, min(usable, MAX_FRAMES))]
     return np.isin(np.arange(len(weights)), spread(np.sort(best), MAX_FRAMES))
@@ -119,7 +120,7 @@ def _unit_trace(covariance: Array) -> Array:
 
 def _frame_weights(conversation: Conversation, stft: Stft, samples: int) -> tuple[Array, Array, Array]:
     """Per frame: whether each talker may be speaking, how much each place is used, and how surely it is alone."""
-    talkers, half = conversation.talkers, stft.size // 2 // conversation.cell
+    half = stft.size // 2 // conversation.cell
     kernel = np.cos(np.pi * np.arange(-half, half + 1) * conversation.cell / stft.size) ** 4  # the window's power
     centres = (np.array(stft.covering(0, samples)) + 1 - stft.overlap / 2) * stft.hop
 
@@ -127,21 +128,14 @@ def _frame_weights(conversation: Conversation, stft: Stft, samples: int) -> tupl
         times = conversation.cell_centres
         return np.array([np.interp(centres, times, row) for row in convolved(rows, kernel / kernel.sum())], np.float32)
 
-    owner = np.concatenate([np.full(len(places), n) for n, places in enumerate(talkers)])
-    owner = owner[np.argsort(np.concatenate(talkers))]
-    shares, usual = conversation.shares(1), percentile(conversation.activity.sum(0), 75) + TINY
-    active = at_frames(dilated(shares > ACTIVE, ACTIVE_REACH))
-    echoes = percentile(shares, 30)[:, None].clip(max=INTRUDING * 2)  # the share that a silent talker seems to have
-    intruding = at_frames(dilated(shares > INTRUDING + echoes, INTRUDING_REACH))
-
-    by_class = at_frames(conversation.activity)
-    by_talker = np.array([by_class[places].sum(0) for places in talkers]) + TINY
-    speech = by_talker.sum(0)
-    alone = (by_talker / speech) ** 4 * (speech / (speech + by_class[-1])) ** 2 * np.minimum(2 * by_talker / usual, 1)
-    alone *= np.clip(1 - 5 * (intruding.sum(0) - intruding), 1e-4, 1)
-
-    # A talker's places resemble each other, so each gets some weight in every turn. Cubing leaves it to the best.
-    preference = moving_mean(by_class[:-1], 1).astype(float) ** 3 + TINY
-    preference /= np.array([preference[places].sum(0) for places in talkers])[owner]
-    usage = by_class[:-1] * preference * (active[owner] + INACTIVE)
-    return active, usage.astype(np.float32), (alone[owner] * preference).astype(np.float32)
+    active, present = at_frames(moving_max(conversation.present, REACH)) ** 0.6, at_frames(conversation.present)
+    alone, absent = at_frames(conversation.alone), 1 - present + 1e-4
+    alone *= (alone / (alone + present.sum(0) - present + TINY) * absent.prod(0, float) / absent) ** 4
+    usage, measured = [], []
+    for places, own, speaking in zip(map(at_frames, conversation.places), alone, active, strict=True):
+        # A talker's places resemble each other, so each gets some weight in every turn. Cubing leaves it to the best.
+        preference = moving_mean(places, 1).astype(float) ** 3 + TINY
+        preference /= preference.sum(0)
+        usage.append(places * preference * (speaking + INACTIVE))
+        measured.append(own * preference + TINY)
+    return active, np.vstack(usage, dtype=np.float32), np.vstack(measured, dtype=np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bss_cli.core.kernels.arrays import TINY, Array
 from bss_cli.core.models.convnet import shipped_weights
+from bss_cli.core.models.tdnn import tdnn
 
 # Narrow bands show the harmonics, and wider ones above them the formants.
 CENTRES_HZ = np.append(np.linspace(62.5, 812.5, 48, endpoint=False), np.geomspace(812.5, 5800, 48))
@@ -37,9 +38,5 @@ def features(levels: Array) -> Array:
 
 def listen(levels: Array, weights: dict[str, Array] | None = None) -> Voiced:
     """To the `bands` of consecutive frames."""
-    w, h = weights or shipped_weights(__package__), features(levels)
-    for k, dilation in enumerate(DILATIONS):
-        padded = np.pad(h, ((dilation, dilation), (0, 0)))
-        h = np.maximum(np.hstack([padded[: len(h)], h, padded[2 * dilation :]]) @ w[f"taps{k}"] + w[f"bias{k}"], 0)
-    out = h @ w["out"] + w["out_bias"]
+    out = tdnn(features(levels), weights or shipped_weights(__package__), DILATIONS)
     return Voiced(out[:, 2:] * np.logaddexp(0, out[:, 1:2]), out[:, 0])
