@@ -28,9 +28,9 @@ from scripts.role_rooms import RATE
 from scripts.role_scenes import SKETCHES, Case, cases, sketched_cases
 from scripts.scenes import talkers_in
 
-ROOMS, CASES_PER_SEED = 360, 18
+ROOMS, CASES_PER_SEED, MEMBERS = 360, 18, 2
 UNITS = {"mix": 6, "pair": 20, "pickup": 12, "closeness": 14, "mixing": 12}  # hidden ones, by classifier
-PRIORS = {"mix": 2, "pair": 2, "pickup": 3, "closeness": 8, "mixing": 3}  # the precision of their weights
+PRIORS = {"mix": 2, "pair": 2, "pickup": 3, "closeness": 20, "mixing": 3}  # the precision of their weights
 Example = tuple[str, dict[str, Array]]  # a classifier's name, and its cues with a `label` and a `weight`
 
 
@@ -112,7 +112,7 @@ def main() -> None:
         labels, weights = table.pop("label"), table.pop("weight")
         if name == "pair":  # It costs little to part channels that are out of step, and much to join two sources.
             weights = weights * np.where(labels & (table["compact"] < 0.25) & (table["own_file"] == 0), 0.1, 1)
-        model = fit_classifier(table, labels, weights, units=UNITS[name], prior=PRIORS[name])
+        model = fit_classifier(table, labels, weights, units=UNITS[name], prior=PRIORS[name], members=MEMBERS)
         save_classifier(model, Path(roles.__file__).with_name(f"{name}.json"))
         wrong = np.average(model.log_probabilities(table).argmax(1) != labels, weights=weights)
         print(f"{name}: {wrong:.1%} of {len(labels)} examples are judged wrongly")

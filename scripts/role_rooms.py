@@ -224,6 +224,7 @@ def by_geometry(rng: Generator, sounds: tuple[Array, Array, Array], samples: int
     odds = [0.3, 0, 0.3, 0.4, 0] if wet else [0.25, 0.08, 0.27, 0.2, 0.2]
     kind = rng.choice(["head", "line", "apart", "near", "band"], p=odds)
     is_close, count = kind in ("near", "band"), int(rng.choice([2, 2, 2, 3] if kind == "near" else [2, 3, 3, 4, 4, 5]))
+    count += kind == "apart" and count == 2 and rng.random() < 0.6  # Two, each nearer one mic, are as good as close.
     places = rng.uniform(1, 1.8) * np.exp(2j * np.pi * rng.random(count))  # in a plane, in metres
     if is_close:
         gap = rng.uniform(0.8, 1.3) if kind == "near" else rng.uniform(1.2, 2.5)  # between neighbours

@@ -35,7 +35,7 @@ SKETCHES = {
     479: partial(by_filters, kind="panned"),
     519: lopsided,
     534: steady,
-    569: partial(by_geometry, wet=True),
+    599: partial(by_geometry, wet=True),
 }
 
 

@@ -127,6 +127,11 @@ def closeness_cues(hearing: Hearing, pairs: Cues, tracks: Sequence[Sequence[int]
             for when, cells in ("best", own), ("usual", leading):
                 means = mean_where(cells[:, None], values, (0, 2))
                 over[f"{when}_{name}"] = means[track].mean() - means[others]
+        for name, usual in ("echoes", hearing.in_echoes), ("floor", hearing.floor):
+            above = mean_where(own[:, None], hearing.level, 2) - usual
+            ahead = above[:, track].mean(1, keepdims=True) - above[:, others]
+            over |= {f"over_{name}_bass": ahead[:2].mean(0), f"over_{name}_top": ahead[2:].mean(0)}
+        row |= _path_cues(hearing, track[0], others[pairs["shared"][track[0], others].argmax()])
         row |= {f"least_{name}": each.min() for name, each in over.items()}
         row |= {f"mean_{name}": each.mean() for name, each in over.items()}
         rows.append(row | _own_cues(hearing, pairs, track, own) | {"others": np.log(len(tracks))})
@@ -135,6 +140,20 @@ def closeness_cues(hearing: Hearing, pairs: Cues, tracks: Sequence[Sequence[int]
     for name in "wide_lead", "usual_lead", "mean_usual_contrast", "mean_usual_fall", "mean_sooner":
         cues[f"rival_{name}"] = np.max(np.where(np.eye(len(tracks)), cues[name].min(), cues[name]), 1)
     return cues
+
+
+def _path_cues(hearing: Hearing, mic: int, neighbour: int) -> Cues:
+    """Two close mics have a talker at each end of the range of their delays. Room mics have others in between."""
+    delays, plainness = hearing.delays_between(mic, neighbour)
+    own, other = hearing.direct_paths[0][mic, neighbour], -hearing.direct_paths[0][neighbour, mic]
+    place, weights = (2 * delays - own - other) / (abs(own - other) + 0.1), (plainness - 0.12).clip(1e-6, 0.2)
+    moves = np.minimum(np.abs(place - np.roll(place, 1)), 1)
+    return {
+        "between": np.sqrt(np.average(np.abs(place) < 0.5, weights=weights)),
+        "beyond": np.sqrt(np.average(np.abs(place) > 1.5, weights=weights)),
+        "plain_paths": np.sqrt(weights.mean()),
+        "path_changes": np.average(moves, weights=weights * np.roll(weights, 1)),  # less where people take turns
+    }
 
 
 def _own_cues(hearing: Hearing, pairs: Cues, track: list[int], cells: Array) -> Cues:

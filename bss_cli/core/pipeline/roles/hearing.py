@@ -40,8 +40,8 @@ class Hearing:
         self.live = _by_cell(energy.max(0) > 1e-8) == 1  # `(channels, cells)`: more than digital silence
         usual = np.minimum(percentile(self.level, 85), 0)[..., None]
         self.loud = self.live & (self.level > np.maximum(usual - 6, -40))
-        floor = percentile(np.where(self.live, self.level, self.level.max()), 5 * self.live.mean(1).min())
-        self.over_floor = np.clip(self.level - floor[..., None], 0, 60)
+        self.floor = percentile(np.where(self.live, self.level, self.level.max()), 5 * self.live.mean(1).min())
+        self.over_floor = np.clip(self.level - self.floor[..., None], 0, 60)
         # Echoes fill the troughs between a cell's peaks, and keep its level from falling steeply after it.
         roots = np.sqrt(self._size / np.sqrt(self._usual) + 1e-9)
         mean, root = (_by_cell(self._by_band(each)) for each in (roots * roots, roots))
@@ -49,6 +49,12 @@ class Hearing:
         levels = _decibels(energy + 1e-3)
         falls = _by_cell(np.maximum(levels - np.roll(levels, -FRAMES_APART, -1), 0) ** 2)
         self.fall = np.sqrt(falls + np.roll(falls, -1, -1) + np.roll(falls, -2, -1))
+        # A dying echo is as loud at one mic as at another, so there their levels differ by their gains alone.
+        mean = levels.mean(1)
+        dying = (np.maximum(np.roll(mean, 2, -1), np.roll(mean, 3, -1)) - mean - 2).clip(0, 8) * (
+            energy.min(1) > 1e-6
+        ) + 1e-3
+        self.in_echoes = np.vecdot(_decibels(energy), dying[:, None]) / dying.sum(1, keepdims=True)  # (bands, channels)
 
         # The cells in which one channel most leads another, as `(bands, channels, channels, some)`.
         own, other = np.where(self.loud, self.level, -np.inf), np.where(self.live, self.echoing, np.inf)
@@ -85,8 +91,16 @@ class Hearing:
         lead = self.level - _decibels(powers.sum(1, keepdims=True) - powers + 1e-3 * powers.max(1, keepdims=True))
         weights = self.best(np.where(self.loud, lead - 100 * np.sum(~self.live, 0), -np.inf))
         weights = (weights / (CELL * weights.sum(2, keepdims=True) + TINY)).astype(np.float32).repeat(CELL, 2)
-        cross = (self._phases * weights.repeat(np.diff(self._edges), 0)) @ adjoint(self._phases)
-        correlation = np.abs(np.fft.ifft(cross, LAGS, 0)) * LAGS / len(cross)  # GCC-PHAT
+        return self._peaks((self._phases * weights.repeat(np.diff(self._edges), 0)) @ adjoint(self._phases))
+
+    def delays_between(self, first: int, second: int) -> tuple[Array, Array]:
+        """For each two cells: how many ms later the second channel has their sound, and how plainly."""
+        cross = (self._phases[:, first] * self._phases[:, second].conj())[:, : self.cells // 2 * 2 * CELL]
+        return self._peaks(cross.reshape(len(cross), -1, 2 * CELL).mean(2))
+
+    def _peaks(self, cross: Array) -> tuple[Array, Array]:
+        """The lag in ms and the height of the cross-correlation (GCC-PHAT), from `(bins, ...)`."""
+        correlation = np.abs(np.fft.ifft(cross, LAGS, 0, norm="ortho")) * LAGS**0.5 / len(cross)
         return -1000 * np.fft.fftfreq(LAGS, self._bin_hz)[correlation.argmax(0)], correlation.max(0)
 
     @cached_property

@@ -24,6 +24,7 @@ class Inference:
         self._numbers, self._hearing = survey.channels.usable, Hearing(telling_points(survey))
         file_of = {channel: k for k, file in enumerate(survey.timeline.groups) for channel in file}
         self._pairs = cues.pair_cues(self._hearing, np.array([file_of[k] for k in self._numbers]))
+        self._together = _judged("pair", self._pairs)[..., 1]  # the probability that two channels are one track
 
     def tracks(self, given: Sequence[Sequence[int]]) -> list[Assigned]:
         """Each track with its likeliest role. The groups of channels are inferred too, unless they are `given`."""
@@ -38,7 +39,7 @@ class Inference:
             # Neighbours' mics may be as near as a stereo pair's, but then each has a source of its own.
             parted = [*([k] for k in group), *(other for other in own if other != group)]
             each = self._odds(parted)
-            if min(odds["close"] for odds in each[: len(group)]) >= SURE:
+            if min(odds["close"] for odds in each[: len(group)]) > max(self._together[group[0], group[1:]].max(), SURE):
                 own, by_group = parted, each
         has_close = any(odds["close"] >= SURE for odds in by_group)
         for group, odds in zip(own, by_group, strict=True):
@@ -68,7 +69,7 @@ class Inference:
 
         In doubt they stay apart, since two sources would otherwise share a stem.
         """
-        together, groups = _judged("pair", self._pairs)[..., 1], list[list[int]]()
+        together, groups = self._together, list[list[int]]()
         for k in (k for k in range(len(together)) if k not in mixes):
             odds = [together[k, group].max() for group in groups]
             if max(odds, default=0) > SURE:
