@@ -53,7 +53,8 @@ def fit(problem: Problem, options: BleedOptions) -> Fit:
     frame_ms = options.frame_ms or float(min(affordable_ms, MAX_FRAME_MS))
     stft, short = Stft.lasting(frame_ms, low.rate), short_frames(low.rate)
 
-    x, cost, gains = stft.spectra(tracks), list[float](), np.ones(len(layout.tracks), np.float32)
+    sparse = Stft(stft.size // 2, 2)  # Frames that overlap by half tell nearly as much, for fitting.
+    x, cost, gains = sparse.spectra(tracks), list[float](), np.ones(len(layout.tracks), np.float32)
     demixing = np.tile(np.eye(tracks.channels, dtype=np.complex64), (stft.bins, 1, 1))
     if len(close) > 1:
         balance = track_balance(Window(tracks.audio[close], low.rate), problem.levels[layout.channels][close])
@@ -67,7 +68,7 @@ def fit(problem: Problem, options: BleedOptions) -> Fit:
         others[:, rest[:, None], close] = paths
         demixing[:, rest] -= paths @ demixing[:, close]
 
-    energy = power(short.spectra(stft.restore(transformed(demixing, x), tracks)))
+    energy = power(short.spectra(sparse.restore(transformed(demixing, x), tracks)))
     leaks = Leaks.find(energy, layout)
     selector = Selector.fit(power(short.spectra(tracks)), leaks, layout, gains[layout.owner])
     canceller = Canceller(feeds, stft, demixing, others, Gate.fit(energy, leaks, layout, low.rate), selector, low.rate)

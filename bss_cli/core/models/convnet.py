@@ -19,7 +19,7 @@ BANDS = PER_REGION * len(REGIONS)
 DILATIONS = (1, 1), (2, 3), (4, 8), (1, 1)  # across bands and across frames, per block
 MIXED = 0, 2  # the blocks after which every band sees every other
 REACH = sum(frames for _, frames in DILATIONS)  # the frames to each side that an output depends on
-TILE = 32  # frames that go through a layer at a time, so that they stay in the cache
+TILE = 1 << 17  # values that go through a layer at a time, so that they stay in the cache
 
 
 @cache
@@ -30,7 +30,7 @@ def shipped_weights(package: str) -> Weights:
 
 def blocks(h: Array, w: Weights) -> Array:
     """The residual blocks between a network's first layer and its last."""
-    h, tiles = h + w["position"], [slice(*span) for span in spans(len(h), TILE)]
+    h, tiles = h + w["position"], [slice(*span) for span in spans(len(h), TILE // h[0].size)]
     for k, (across, along) in enumerate(DILATIONS):
         inner = np.zeros((len(h) + 2 * along, *h.shape[1:]), h.dtype)
         for tile in tiles:
