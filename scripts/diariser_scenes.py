@@ -117,10 +117,38 @@ def dry_clip(seed: int, speech: Speech) -> Iterator[Labelled]:
     yield labelled(conversation(seed + 7 * 10**6, speech, seconds, True, talkers=talkers, **pins), 0, seconds)
 
 
+def lone_walker(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """Someone who paces and talks on, and so is at several places within one clip."""
+    rng = np.random.default_rng([seed, 31])
+    pins = {"noise_snr": rng.uniform(10, 40), "rt60": rng.uniform(0.25, 0.8), "walker": True, "at_once": True}
+    scene = conversation(seed + 8 * 10**6, speech, 30, True, talkers=1, **pins)
+    yield labelled(scene, start := rng.uniform(0, 12), start + rng.uniform(8, 17.9))
+    yield labelled(scene, rng.uniform(0, 11), 30)
+
+
+def interview(seed: int, speech: Speech) -> Iterator[Labelled]:
+    """Two people who have one delay at a pair of mics, or else two or three of whom someone does not stay put."""
+    rng = np.random.default_rng([seed, 32])
+    pins = {"noise_snr": rng.uniform(15, 40), "distance": rng.uniform(0.6, 1.5), "rt60": rng.uniform(0.25, 0.8)}
+    pins |= {"knocks": rng.random() < 0.5, "agc": rng.random() < 0.4}
+    if rng.random() < 0.5:
+        pins |= {"talkers": 2, "same_delay": True, "device": "pair", "spacing": rng.uniform(0.04, 0.18)}
+    else:
+        pins |= {
+            "talkers": int(rng.choice([2, 2, 3])),
+            str(rng.choice(["walker", "walker", "moved", "seat_change"])): True,
+        }
+        pins |= {"device": "puck", "mics": 4} if rng.random() < 0.4 else {"device": "pair"}
+    seconds = round(rng.uniform(60, 120))
+    yield labelled(conversation(seed + 9 * 10**6, speech, seconds, True, **pins), 0, seconds)
+
+
 def scenes_from(seed: int, speech: Speech) -> Iterator[Labelled]:
     """Each drawer takes the seeds that leave some remainder, and so has a share of them."""
-    shares = {recordings: (1, 0), usual_recordings: (2, 1), misleading: (2, 0), dry_clip: (2, 0), long_clip: (4, 0)}
-    for draw, (divisor, remainder) in (shares | {beside_a_radio: (3, 0)}).items():
+    shares = {recordings: (1, 0), usual_recordings: (2, 1), misleading: (2, 0), dry_clip: (2, 0), long_clip: (2, 0)}
+    for draw, (divisor, remainder) in (
+        shares | {beside_a_radio: (3, 0), lone_walker: (5, 0), interview: (2, 1)}
+    ).items():
         if seed % divisor == remainder:
             yield from draw(seed, speech)
 

@@ -116,7 +116,7 @@ def main():
     clips = [clip[:CLIP] for clip in load_speech(arguments.speech)[: arguments.talkers]]
     talkers = reference_words(clips, arguments.reference_model, work / "reference.json")
     whisper = Whisper(arguments.model, "cpu", usable_cores(), print)
-    rows = {kind: [] for kind in arguments.kinds}
+    rows, caused = ({kind: [] for kind in arguments.kinds} for _ in range(2))
     for seed in arguments.seeds:
         clean = None  # a seed has the same dry voices in both kinds of scene
         for kind in arguments.kinds:
@@ -126,10 +126,12 @@ def main():
             ours = by_bss(mixture, work / f"{kind}_{seed}.wav", arguments.model)
             found = {"bss": ours, "untouched": untouched, "dry": clean}
             rows[kind].append({name: errors(truth, texts) for name, texts in found.items()})
+            caused[kind].append({name: errors(clean, found[name]) for name in ("bss", "untouched")})
             about = f"{stage.drawn['device']}, RT60 {stage.drawn['rt60']:.2f} s, {len(ours)} of {len(truth)} speakers"
             print(f"{kind} {seed} ({about}): {figures(rows[kind][-1:])}", flush=True)
     for kind, scenes in rows.items():
         print(f"{kind}: {figures(scenes)}")
+        print(f"  against the same model's words from the dry voices: {figures(caused[kind])}")
 
 
 def figures(rows):

@@ -16,11 +16,11 @@ from bss_cli.core.models.crosstalk.demixing import (
     FILTER_HZ,
     HARMONIC_HZ,
     band_variance,
-    iss_sweep,
     loudest_track,
     project_back,
     regressed,
     shrunk,
+    steering_sweep,
 )
 from bss_cli.core.models.crosstalk.feeds import Delayed, EchoCanceller, leak_lag, pieces_played
 from bss_cli.core.models.crosstalk.gate import Gate, Leaks
@@ -105,14 +105,14 @@ def _excerpt(problem: Problem, layout: Layout, in_step: Recording, played: list[
 def _linear_filter(
     x: Array, stft: Stft, rate: int, gains: Array, progress: Progress, iterations: int
 ) -> tuple[Array, list[float]]:
-    """The demixing matrices by ISS, and the cost by iteration."""
+    """The demixing matrices, and the cost by iteration."""
     near, similar, wide = (stft.bin_at(hertz, rate) for hertz in (HARMONIC_HZ, FILTER_HZ, BROAD_HZ))
     shares: Array | None
     variance, shares = loudest_track(power(x), gains, near, wide)
     y, demixing = x.copy(), np.tile(np.eye(len(gains), dtype=np.complex64), (len(x), 1, 1))
     cost: list[float] = []
     while len(cost) < iterations and not has_settled(cost, TOLERANCE):
-        iss_sweep(y, demixing, variance, gains, shares)
+        steering_sweep(y, demixing, variance, gains, shares)
         variance, shares = band_variance(y, near), None
         cost.append(float(np.log(variance[::near]).mean()))
         progress(1 - 0.6 ** len(cost))

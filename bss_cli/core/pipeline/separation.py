@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -110,14 +111,20 @@ class Separation:
         channels = [stem.channel or 0 for stem in self._outputs.stems[: self.sources]]
         if self._survey.problem.filters is not None:
             return list(range(self.stems))
-        others = np.argsort(self._levels.stems_of(self._given)) if self._given else -self._energy[: self.sources]
+        others = self._speakers if self._given else -self._energy[: self.sources]
         keys = channels if len(set(channels)) == len(channels) else others
         return [*np.argsort(keys, kind="stable").tolist(), *range(self.sources, self.stems)]
+
+    @cached_property
+    def _speakers(self) -> Array:
+        """The speaker in the given turns that each source is."""
+        assert self._given
+        return np.argsort(self._levels.stems_of(self._given))
 
     def _names(self, order: list[int]) -> list[str]:
         """Of the sources, in the model's own order."""
         if self._given:
-            return [self._given.names[k] for k in np.argsort(self._levels.stems_of(self._given))]
+            return [self._given.names[k] for k in self._speakers]
         return [f"source_{order.index(n) + 1}" for n in range(self.sources)]
 
     def summary(self) -> Summary:

@@ -7,7 +7,7 @@ import pytest
 
 from bss_cli.core.kernels.arrays import power
 from bss_cli.core.models.convnet import BANDS
-from bss_cli.core.models.crosstalk.demixing import PRIOR, cancel_locally, iss_sweep
+from bss_cli.core.models.crosstalk.demixing import PRIOR, cancel_locally, steering_sweep
 from bss_cli.core.models.crosstalk.gate import Gate, Leaks
 from bss_cli.core.models.crosstalk.layout import Layout
 from bss_cli.core.models.crosstalk.selector import EDGES, Estimates, Options
@@ -18,10 +18,10 @@ from tests.scenes import snr, taking_turns
 from tests.voices import RATE
 
 
-def test_an_iss_sweep_is_weighted_ridge_regression(rng):
+def test_an_steering_sweep_is_weighted_ridge_regression(rng):
     x, variance = complex_normal(rng, 1, 3, 50), rng.uniform(0.1, 1, (1, 3, 50))
     y, demixing, plain = x.copy(), np.eye(3, dtype=complex)[None], x[0].copy()
-    iss_sweep(y, demixing, variance, np.ones(3))
+    steering_sweep(y, demixing, variance, np.ones(3))
     for j, k in permutations(range(3), 2):
         weights = variance[0, k] ** -0.5
         cause, heard = np.r_[plain[j] * weights, PRIOR**0.5], np.r_[plain[k] * weights, 0]

@@ -8,7 +8,7 @@ import pytest
 
 from bss_cli.core.models.diarisation.activity import Count, Rival
 from bss_cli.core.models.diarisation.cues import Cues
-from bss_cli.core.models.diarisation.doubt import weigh_count
+from bss_cli.core.models.diarisation.doubt import count_chances, weigh_count
 from bss_cli.core.models.diarisation.evidence import Evidence
 from bss_cli.core.models.diarisation.grouping import Odds, groupings, likeliest, steps
 from bss_cli.core.models.diarisation.labels import labelled_clusters
@@ -85,7 +85,8 @@ def test_the_likeliest_grouping_is_the_true_one_and_any_other_is_disputed():
     sound = [np.bincount(owners[group], cues.evidence.sound[group], 3) for group in options[3].sources]
     assert all(each.max() > 0.9 * each.sum() for each in sound)
     times = np.arange(cues.evidence.activity.shape[1]) * 0.128
-    two, three, four = (weigh_count(cues, odds, options, cues.members(options[n].sources), times) for n in (2, 3, 4))
+    chances = count_chances(cues, odds, options)
+    two, three, four = (weigh_count(cues, chances, options, cues.members(options[n].sources), times) for n in (2, 3, 4))
     assert three.probability > 0.9 and two.more.probability > 0.9 and four.fewer.probability > 0.9
 
 

@@ -1,7 +1,8 @@
 """Linear cancelling in each bin: take from each track what it shares with another, judged where it is itself quiet.
 
 R. Scheibler and N. Ono, "Fast and stable blind source separation with rank-1 updates", ICASSP 2020, which introduces
-iterative source steering (ISS). Spectra and variances are `(bins, tracks, frames)`.
+iterative source steering (ISS). Only its steps between two tracks are taken here. Its step that rescales a track is
+left out, since each stem keeps the scale of its own mic. Spectra and variances are `(bins, tracks, frames)`.
 """
 
 import numpy as np
@@ -19,7 +20,7 @@ LOCAL_VARIANCE, MAX_LOCAL_VARIANCE = 50, 0.2  # of a local filter: in times the 
 
 
 def loudest_track(energy: Array, gains: Array, near: int, wide: int) -> tuple[Array, Array]:
-    """A start for ISS: each talker's variances, and their share of each point.
+    """A start for the sweeps: each talker's variances, and their share of each point.
 
     A point goes mostly to the track that is loudest in the `near` bins to each side, and in the `wide` ones.
     `gains` level the tracks.
@@ -48,7 +49,7 @@ def band_variance(y: Array, half: int) -> Array:
     return np.multiply(variance, mean, out=variance)
 
 
-def iss_sweep(y: Array, demixing: Array, variance: Array, gains: Array, shares: Array | None = None) -> None:
+def steering_sweep(y: Array, demixing: Array, variance: Array, gains: Array, shares: Array | None = None) -> None:
     """y_k <- y_k - y_j sum_t(y_k y_j* / v_k) / sum_t(|y_j|^2 / v_k), for each j. `y = demixing @ x` change in place.
 
     In the first sweep a track still holds bleed, and cancelling that from its own talker's track would silence them.

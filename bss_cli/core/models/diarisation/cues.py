@@ -6,6 +6,7 @@ the pauses and has no direct path.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
@@ -60,6 +61,25 @@ class Cues:
             "sound": evidence.activity.sum(0).mean(),
             "spread of delays": self._spread,
             "strongest path": np.sqrt(self._strength.max()),
+        } | self._variety
+
+    @cached_property
+    def _variety(self) -> dict[str, float]:
+        """How many different directions there are, in all and at a time. A walker has many, but one at a time.
+
+        This is the effective number of similar kinds of Leinster and Cobbold (2012).
+        """
+        direct, variety = self.evidence.activity * self._strength.clip(0)[:, None] ** 2, {}
+        paths = self.likeness["path"] * np.exp(-np.exp(-2 * self.likeness["levels"]) / 9)
+        for kind, alike in ("paths", paths), ("directions", self.likeness["onset directions"].clip(0)):
+            for when, rows in ("in all", direct.sum(1, keepdims=True)), ("at a time", moving_mean(direct, 1)):
+                variety[f"{kind} {when}"] = np.log(
+                    np.sum(rows.sum(0) ** 2) / (np.sum(rows * (alike @ rows)) + TINY) + TINY
+                )
+        heard = self.evidence.activity.sum(0)
+        return variety | {
+            "steadiness": percentile(heard, 20) / (heard.mean() + TINY),
+            "onset share": self.evidence.onsets.sum() / (self.evidence.sound.sum() + TINY),
         }
 
     def of_groups(self, groups: Groups) -> dict[str, Array]:

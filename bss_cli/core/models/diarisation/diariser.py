@@ -10,14 +10,14 @@ from bss_cli.core.models.cacgmm.clustering import MAX_COUNTED, guided_posteriors
 from bss_cli.core.models.diarisation.activity import Activity, Conversation, RoughStems
 from bss_cli.core.models.diarisation.at_once import AtOnce, clustered_spectra, rough_stems
 from bss_cli.core.models.diarisation.cues import Cues
-from bss_cli.core.models.diarisation.doubt import weigh_count
+from bss_cli.core.models.diarisation.doubt import count_chances, likeliest_count, weigh_count
 from bss_cli.core.models.diarisation.evidence import CELL_SECONDS, Evidence
-from bss_cli.core.models.diarisation.grouping import Odds, ceaseless_odds, groupings, likeliest, overlap_odds
+from bss_cli.core.models.diarisation.grouping import Odds, ceaseless_odds, groupings, overlap_odds
 from bss_cli.core.models.diarisation.turn_taking import MIN_RATE, MIN_SECONDS, TurnTaking
 from bss_cli.core.models.interface import Problem
 from bss_cli.core.signal.turns import Turn
 from bss_cli.errors import InputError
-from bss_cli.options.limits import MAX_ROOM_SOURCES, MAX_SOURCES, over_limit
+from bss_cli.options.limits import MAX_ROOM_SOURCES, over_limit
 
 CLUSTERED_SECONDS, GUIDED_SECONDS = 24, 40
 UNLIKELY = 0.1  # a way of clustering that is less probable than this is not tried
@@ -47,7 +47,8 @@ def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> tuple[Activity | N
     clustering, odds = TurnTaking(problem.centred, turns), Odds.shipped("turn_taking")
     cues = Cues(Evidence.of(clustering.pieces()), clustering.bin_hz, at_once=False)
     options = groupings(cues, odds, clustering.known)
-    count = problem.asked or min(likeliest(options), MAX_SOURCES)
+    chances = count_chances(cues, odds, options)
+    count = problem.asked or likeliest_count(chances, options)
     overlap = 0 if clustering.known or count > MAX_ROOM_SOURCES else float(probability(overlap_odds(cues, options)))
     if overlap > 1 - UNLIKELY or count not in options or (sources := options[count].sources) == [[cues.background]]:
         return None, 1
@@ -62,7 +63,7 @@ def _taking_turns(problem: Problem, turns: Sequence[Turn]) -> tuple[Activity | N
             sound = cues.members(sources) @ cues.evidence.sound
             overlap = max(overlap, min(2 * sound[ceaseless.argmax()] / sound.sum(), 1))
     times = conversation.cell_centres / problem.centred.rate
-    return Activity(count, heard, weigh_count(cues, odds, options, cues.members(sources), times)), overlap
+    return Activity(count, heard, weigh_count(cues, chances, options, cues.members(sources), times)), overlap
 
 
 def _guided(problem: Problem, shares: Array, centres: Array, ceaseless: int) -> RoughStems:
@@ -85,10 +86,11 @@ def _at_once(problem: Problem) -> Activity:
     clustering, odds = AtOnce(excerpt, problem.asked, problem.seed), Odds.shipped("at_once")
     cues = Cues(Evidence.of(clustering.pieces()), clustering.bin_hz, at_once=True)
     options = groupings(cues, odds)
-    clusters, count = clustering.mixture.posteriors.copy(), problem.asked or likeliest(options)
+    chances = count_chances(cues, odds, options)
+    clusters, count = clustering.mixture.posteriors.copy(), problem.asked or likeliest_count(chances, options)
     posteriors = clustering.posteriors(count)
     cells = (np.arange(cues.evidence.activity.shape[1]) + 0.5) * CELL_SECONDS * excerpt.rate
-    weighed = weigh_count(cues, odds, options, _held(posteriors, clusters), excerpt.origins(cells) / excerpt.rate)
+    weighed = weigh_count(cues, chances, options, _held(posteriors, clusters), excerpt.origins(cells) / excerpt.rate)
     return Activity(count, rough_stems(excerpt, clustering.stft, clustering.spectra, posteriors), weighed)
 
 

@@ -6,22 +6,30 @@ from bss_cli.core.kernels.arrays import Array
 from bss_cli.core.models.diarisation.activity import Count, Rival
 from bss_cli.core.models.diarisation.cues import Cues, Groups
 from bss_cli.core.models.diarisation.grouping import Grouping, Odds, count_cues, likeliest
+from bss_cli.options.limits import MAX_SOURCES
 
 FURTHER = 0.2  # of the counts that are wrong, about this share miss by one more
 
 
-def weigh_count(cues: Cues, odds: Odds, options: dict[int, Grouping], stems: Array, times: Array) -> Count:
-    """`stems` `(stems, clusters)` says how much of each cluster each stem holds, and `times` are those of the cells."""
-    best, count = likeliest(options), len(stems)
+def count_chances(cues: Cues, odds: Odds, options: dict[int, Grouping]) -> Array:
+    """The probability of each count, from 0. Its peak need not be at the likeliest grouping."""
+    best, counts = likeliest(options), np.arange(MAX_SOURCES + cues.clusters)
     fewer, right, more = np.exp(odds.count.log_probabilities(count_cues(cues, options)))
-    counts = np.arange(1, max(best, count) + 3)
     chances = np.where(counts < best, fewer, more) * (1 - FURTHER) * FURTHER ** (np.abs(counts - best) - 1.0)
-    chances[best - 1] = right
-    chances /= chances.sum()
     # That model is fitted on the scenes that the groupings were fitted on, so it trusts them too much.
     rivals = np.exp([options[n].score - options[best].score if n in options else -np.inf for n in counts.tolist()])
-    chances[best - 1] /= 2
-    chances += chances[best - 1] * rivals / rivals.sum()
+    chances[[0, best]] = 0, right / 2
+    chances += right / 2 * rivals / rivals.sum()
+    return chances / chances.sum()
+
+
+def likeliest_count(chances: Array, options: dict[int, Grouping]) -> int:
+    return max(options, key=lambda count: chances[count] * (count <= MAX_SOURCES))
+
+
+def weigh_count(cues: Cues, chances: Array, options: dict[int, Grouping], stems: Array, times: Array) -> Count:
+    """`stems` `(stems, clusters)` says how much of each cluster each stem holds, and `times` are those of the cells."""
+    count = len(stems)
 
     def plainest(clusters: Array) -> float:
         return float(times[cues.shares([np.flatnonzero(clusters).tolist()]).argmax()])
@@ -36,13 +44,13 @@ def weigh_count(cues: Cues, odds: Odds, options: dict[int, Grouping], stems: Arr
         gone = _unclaimed(shared)
         other = int(shared[:, shared[gone].argmax()].argmax()) if shared[gone].any() else gone
         own = stems[gone] >= stems[gone].max() / 2
-        less = Rival(float(chances[: count - 1].sum()), gone, None if other == gone else other, plainest(own))
+        less = Rival(float(chances[:count].sum()), gone, None if other == gone else other, plainest(own))
     # Where no cluster is left to make another source of, the largest stem is the likeliest to hold two.
     groups = options[min(count + 1, max(options))].sources
     new = _unclaimed((shared := held(groups)).T) if len(groups) > count else int(shared.sum(0).argmax())
     stem = int(shared[:, new].argmax()) if shared[:, new].any() else None
-    extra = Rival(float(chances[count:].sum()), stem, None, plainest(cues.members(groups)[new]))
-    return Count(float(chances[count - 1]), best, less, extra)
+    extra = Rival(float(chances[count + 1 :].sum()), stem, None, plainest(cues.members(groups)[new]))
+    return Count(float(chances[count]), likeliest_count(chances, options), less, extra)
 
 
 def _unclaimed(shared: Array) -> int:

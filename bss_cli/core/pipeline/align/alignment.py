@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bss_cli.wording import clock
+
 MAX_GAPS_TOLD = 3
 DOUBT = 1.0  # seconds, in the time of a dropout
 
@@ -53,6 +55,5 @@ class Alignment:
 
 def _told(gap: Gap) -> str:
     size = f"{abs(gap.seconds):.2f} s" if abs(gap.seconds) >= 1 else f"{1000 * abs(gap.seconds):.1f} ms"
-    minutes, seconds = divmod(round(abs(gap.at_seconds)), 60)
-    when = f"{'-' if gap.at_seconds < 0 else ''}{minutes}:{seconds:02}"
+    when = f"{'-' if gap.at_seconds < 0 else ''}{clock(round(abs(gap.at_seconds)))}"
     return f"lacks {size} at {when}" if gap.seconds > 0 else f"has {size} too much at {when}"

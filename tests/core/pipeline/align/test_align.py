@@ -7,6 +7,7 @@ from bss_cli.core.pipeline.align.assembly import align, as_aligned
 from bss_cli.core.runtime.threads import using_threads
 from bss_cli.core.signal.recording import ArrayRecording, Stacked
 from tests.core.pipeline.align.recorders import as_tracks, heard, recorder, table, talk, whole
+from tests.counting import Counted
 from tests.voices import RATE
 
 TRAVEL = 0.0035
@@ -131,13 +132,6 @@ def test_the_channels_of_a_track_move_together_even_if_they_cancel():
 
 
 def test_tracks_in_step_are_left_alone_after_a_quick_check():
-    class Counted(ArrayRecording):
-        taken = 0
-
-        def _read(self, start, stop):
-            self.taken += stop - start
-            return super()._read(start, stop)
-
     assert assert_unmoved(as_tracks(table(3, 40))) == (Alignment(),) * 3
     tracks = [Counted(mic[None], RATE) for mic in table(2, 120)]
     align(tracks)

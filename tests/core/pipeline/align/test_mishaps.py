@@ -8,6 +8,7 @@ from bss_cli.core.pipeline.align.timeline import Timeline
 from bss_cli.core.signal.recording import ArrayRecording
 from bss_cli.options.separate import SeparateOptions
 from tests.core.pipeline.align.recorders import during, heard, room, talk_with_pauses, whole
+from tests.counting import Counted
 from tests.voices import RATE
 
 SECONDS = 40
@@ -181,13 +182,6 @@ def test_nothing_is_moved_against_the_users_wish():
 
 
 def test_ordinary_recordings_are_read_little_more_than_once():
-    class Counted(ArrayRecording):
-        taken = 0
-
-        def _read(self, start, stop):
-            self.taken += stop - start
-            return super()._read(start, stop)
-
     timeline = Timeline.of(recording := Counted(room(3, 4)[0], RATE))
     assert mended(timeline, SeparateOptions()) is timeline
     assert recording.taken < 1.3 * recording.samples
