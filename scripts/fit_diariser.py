@@ -162,8 +162,7 @@ def fit_models(cases: Sequence[Case]) -> dict[str, Classifier]:
 
     def overlap_row(case: Case) -> Row:
         hidden = case.other is not None and case.other.covered() > case.covered()
-        # Sources that overlap are lost if they are taken to take turns. The opposite mistake costs far less.
-        weight = 4 if case.overlapping else 1
+        weight = grouping.OVERLAP_WEIGHT if case.overlapping else 1
         return (
             count_cues(case.cues, groupings(case.cues, turn_taking)),
             ONE * (case.overlapping or hidden),

@@ -9,7 +9,6 @@ from bss_cli.core.models.diarisation import presence
 from bss_cli.core.models.diarisation.cues import Cues
 from bss_cli.core.models.diarisation.evidence import CELL_SECONDS, Evidence
 from bss_cli.core.models.diarisation.grouping import Odds, groupings
-from bss_cli.core.models.diarisation.labels import leaning
 from bss_cli.core.models.diarisation.turn_taking import TurnTaking
 from bss_cli.core.models.tdnn import tdnn
 from bss_cli.core.signal.recording import ArrayRecording
@@ -37,7 +36,7 @@ def heard():
 
 def test_both_talkers_of_a_long_overlap_are_heard_and_neither_is_alone():
     cues, order, times = heard()
-    present, alone = presence.presence(cues, np.zeros((2, len(times))))[:, order]
+    present, alone = presence.presence(cues, np.zeros((2, len(times)), bool))[:, order]
     first, second, both = (during([span], times, 0.5) for span in ((0, 12), (12, 20), (20, 28)))
     assert present[:, both].mean(1).min() > 0.6 and alone[:, both].mean(1).max() < 0.3
     assert min(alone[0, first].mean(), alone[1, second].mean()) > 0.75
@@ -47,7 +46,7 @@ def test_both_talkers_of_a_long_overlap_are_heard_and_neither_is_alone():
 def test_a_label_raises_its_speaker_and_lowers_the_other_only_where_it_is():
     cues, _, times = heard()
     labelled = np.array([during([(20, 28)], times), np.zeros(len(times), bool)])
-    change = (presence.presence(cues, leaning(labelled)) - presence.presence(cues, 0 * leaning(labelled)))[0]
+    change = (presence.presence(cues, labelled) - presence.presence(cues, labelled & False))[0]
     assert change[0, labelled[0]].mean() > 0 > change[1, labelled[0]].mean() and not change[:, ~labelled[0]].any()
 
 

@@ -12,7 +12,7 @@ from bss_cli.core.models.diarisation.at_once import AtOnce, clustered_spectra, r
 from bss_cli.core.models.diarisation.cues import Cues
 from bss_cli.core.models.diarisation.doubt import count_chances, likeliest_count, weigh_count
 from bss_cli.core.models.diarisation.evidence import CELL_SECONDS, Evidence
-from bss_cli.core.models.diarisation.grouping import Odds, ceaseless_odds, groupings, overlap_odds
+from bss_cli.core.models.diarisation.grouping import OVERLAP_WEIGHT, Odds, ceaseless_odds, groupings, overlap_odds
 from bss_cli.core.models.diarisation.turn_taking import MIN_RATE, MIN_SECONDS, TurnTaking
 from bss_cli.core.models.interface import Problem
 from bss_cli.core.signal.turns import Turn
@@ -21,6 +21,7 @@ from bss_cli.options.limits import MAX_ROOM_SOURCES, over_limit
 
 CLUSTERED_SECONDS, GUIDED_SECONDS = 24, 40
 UNLIKELY = 0.1  # a way of clustering that is less probable than this is not tried
+EVEN = OVERLAP_WEIGHT / (OVERLAP_WEIGHT + 1)  # an even chance of overlap, once the counts agree and nobody can be lost
 
 
 def find_activity(problem: Problem, turns: Sequence[Turn] = ()) -> Activity:
@@ -32,7 +33,7 @@ def find_activity(problem: Problem, turns: Sequence[Turn] = ()) -> Activity:
         return activity
     other = _at_once(problem)
     if not activity or activity.sources == other.sources:
-        return activity if activity and (overlap < 0.5 or isinstance(activity.heard, RoughStems)) else other
+        return activity if activity and (overlap < EVEN or isinstance(activity.heard, RoughStems)) else other
     if overlap > 0.5:
         return other
 

@@ -16,10 +16,7 @@ def count_chances(cues: Cues, odds: Odds, options: dict[int, Grouping]) -> Array
     best, counts = likeliest(options), np.arange(MAX_SOURCES + cues.clusters)
     fewer, right, more = np.exp(odds.count.log_probabilities(count_cues(cues, options)))
     chances = np.where(counts < best, fewer, more) * (1 - FURTHER) * FURTHER ** (np.abs(counts - best) - 1.0)
-    # That model is fitted on the scenes that the groupings were fitted on, so it trusts them too much.
-    rivals = np.exp([options[n].score - options[best].score if n in options else -np.inf for n in counts.tolist()])
-    chances[[0, best]] = 0, right / 2
-    chances += right / 2 * rivals / rivals.sum()
+    chances[[0, best]] = 0, right
     return chances / chances.sum()
 
 
@@ -29,7 +26,11 @@ def likeliest_count(chances: Array, options: dict[int, Grouping]) -> int:
 
 def weigh_count(cues: Cues, chances: Array, options: dict[int, Grouping], stems: Array, times: Array) -> Count:
     """`stems` `(stems, clusters)` says how much of each cluster each stem holds, and `times` are those of the cells."""
-    count = len(stems)
+    count, best = len(stems), likeliest(options)
+    # The count's model is fitted on the scenes that the groupings were fitted on, so it trusts them too much.
+    rivals = np.exp([options[n].score - options[best].score if n in options else -np.inf for n in range(len(chances))])
+    chosen, doubted = likeliest_count(chances, options), chances[best] / 2
+    chances = chances + doubted * (rivals / rivals.sum() - (np.arange(len(chances)) == best))
 
     def plainest(clusters: Array) -> float:
         return float(times[cues.shares([np.flatnonzero(clusters).tolist()]).argmax()])
@@ -50,7 +51,7 @@ def weigh_count(cues: Cues, chances: Array, options: dict[int, Grouping], stems:
     new = _unclaimed((shared := held(groups)).T) if len(groups) > count else int(shared.sum(0).argmax())
     stem = int(shared[:, new].argmax()) if shared[:, new].any() else None
     extra = Rival(float(chances[count + 1 :].sum()), stem, None, plainest(cues.members(groups)[new]))
-    return Count(float(chances[count]), likeliest_count(chances, options), less, extra)
+    return Count(float(chances[count]), chosen, less, extra)
 
 
 def _unclaimed(shared: Array) -> int:

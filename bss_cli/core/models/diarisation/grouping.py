@@ -16,6 +16,9 @@ from bss_cli.core.models.diarisation.cues import Cues, Groups
 
 SOURCE, PART, NOISE = range(3)
 SURE = 12  # log-odds past which the fitted scenes can tell no more
+OVERLAP_WEIGHT = (
+    4  # in fitting: sources that overlap are lost if they are taken to take turns, and the reverse costs less
+)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array
+from bss_cli.core.kernels.arrays import Array, percentile
 from bss_cli.core.models.diarisation.activity import CELL
 from bss_cli.core.models.diarisation.linkage import MIN_SEGMENTS
 from bss_cli.core.models.diarisation.segments import SEGMENT, UNLABELLED, Segments
@@ -12,6 +12,7 @@ from bss_cli.core.signal.turns import Turn
 
 MINORITY = 0.25  # of a cluster's labelled segments. Fewer are put down to loose turns and missed words.
 FOR, AGAINST = 3, -1.5  # log-odds: for a speaker who is said to speak, and for the others meanwhile
+SILENT = -6  # the log-odds of a speaker through most of the others' turns, at most
 
 
 class Labels:
@@ -33,9 +34,15 @@ class Labels:
         return np.resize(self._speaking, (sources, self._speaking.shape[1])).reshape(sources, -1, CELL).sum(2) > 0
 
 
-def leaning(labelled: Array) -> Array:
-    """The log-odds that they give for each speaker in each cell."""
-    return np.where(labelled, FOR, AGAINST * labelled.any(0))
+def leaning(labelled: Array, log_odds: Array) -> Array:
+    """What the labels add to the `log_odds` that each speaker is heard in each cell.
+
+    Someone who seems to be heard through most of the others' turns is only confused with them, so there the labels
+    count for more.
+    """
+    silent = labelled.any(0) & ~labelled
+    usual = [percentile(row[cells], 75) if cells.any() else 0 for row, cells in zip(log_odds, silent, strict=True)]
+    return FOR * labelled + np.minimum(AGAINST, SILENT - np.array(usual))[:, None] * silent
 
 
 def labelled_clusters(segments: Segments, clusters: list[Array]) -> tuple[list[Array], Array]:

@@ -16,6 +16,7 @@ from bss_cli.core.models.diarisation.activity import CELL
 from bss_cli.core.models.diarisation.cluster_model import FLOOR_WEIGHT, WEIGHT_STEPS, by_cell
 from bss_cli.core.models.diarisation.cues import Cues, Groups
 from bss_cli.core.models.diarisation.evidence import MAX_MICS
+from bss_cli.core.models.diarisation.labels import leaning
 from bss_cli.core.models.tdnn import tdnn
 from bss_cli.core.models.voice.network import Voiced
 from bss_cli.core.signal.points import Points
@@ -99,14 +100,16 @@ def network_inputs(heard: Heard, talker: int) -> Array:
     return np.vstack([heard.own[talker], others, heard.common]).T
 
 
-def presence(heard: Heard, leaning: Array) -> Array:
+def presence(heard: Heard, labelled: Array) -> Array:
     """`(2, talkers, cells)`: the probability that each is heard, and that they are alone.
 
-    `leaning` `(talkers, cells)` holds the log-odds that the user's turns give.
+    `labelled` `(talkers, cells)` says where the user's turns have each speak.
     """
-    odds = [tdnn(network_inputs(heard, n), shipped_weights(__package__), DILATIONS) for n in range(len(leaning))]
-    (present, alone), for_others = np.transpose(odds, (2, 0, 1)), leaning.clip(0).sum(0) - leaning.clip(0)
-    return probability([present + leaning, alone + leaning - 2 * for_others]).astype(np.float32)
+    odds = [tdnn(network_inputs(heard, n), shipped_weights(__package__), DILATIONS) for n in range(len(labelled))]
+    present, alone = np.transpose(odds, (2, 0, 1))
+    given = leaning(labelled, present)
+    for_others = given.clip(0).sum(0) - given.clip(0)
+    return probability([present + given, alone + given - 2 * for_others]).astype(np.float32)
 
 
 def _cells(values: Array) -> Array:

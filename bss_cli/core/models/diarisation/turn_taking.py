@@ -12,7 +12,7 @@ from bss_cli.core.models.diarisation.activity import CELL, Conversation
 from bss_cli.core.models.diarisation.cluster_model import ClusterModel
 from bss_cli.core.models.diarisation.cues import Cues, Groups
 from bss_cli.core.models.diarisation.evidence import Clustered
-from bss_cli.core.models.diarisation.labels import Labels, labelled_clusters, leaning
+from bss_cli.core.models.diarisation.labels import Labels, labelled_clusters
 from bss_cli.core.models.diarisation.linkage import cluster_segments, places
 from bss_cli.core.models.diarisation.presence import Heard, Listener, presence
 from bss_cli.core.models.diarisation.segments import SEGMENT, Segments
@@ -87,7 +87,7 @@ class TurnTaking:
             )
             for group in map(np.array, sources)
         ]
-        present, alone = presence(heard, leaning(labelled))
+        present, alone = presence(heard, labelled)
         return Conversation(CELL * self._hop, present, alone, usage, labelled)
 
     def _piece_by_piece(self, work: Callable[[Points, Voiced, range], T]) -> Iterator[T]:

@@ -19,6 +19,7 @@ from bss_cli.wording import counted
 
 Tracks = list[Assigned]
 USED: tuple[Role, ...] = "close", "feed", "room"
+BEYOND_COUNT = 0.95  # the probability of a close mic that outweighs a count which leaves it out
 
 
 def with_roles(inferred: Tracks, files: Sequence[Sequence[int]], options: SeparateOptions) -> Tracks:
@@ -83,7 +84,7 @@ def _changed(tracks: Tracks, which: str, role: Role, cause: str = "") -> Tracks:
 def _closest(tracks: Tracks, count: int) -> Tracks:
     """Only so many of the tracks that are most probably close mics, and any more that surely are."""
     ranked = sorted((t for t in tracks if t.role in USED), key=lambda t: -t.odds.get("close", 0))
-    spare = [track for track in ranked[count:] if track.odds.get("close", 0) < SURE]
+    spare = [track for track in ranked[count:] if track.odds.get("close", 0) < BEYOND_COUNT]
     causes = {t.channels: NOT_ASKED if t.odds["feed"] > t.odds["room"] else NO_TALKER for t in spare}
     return [Assigned(t.channels, "unused", cause=causes[t.channels]) if t in spare else t for t in tracks]
 
