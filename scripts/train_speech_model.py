@@ -15,7 +15,6 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from bss_cli.core.kernels.arrays import Array, power
 from bss_cli.core.models.convnet import BANDS, PER_REGION, REGIONS, WEIGHTS
@@ -103,16 +102,13 @@ def losses(gains: Tensor, speech: Tensor, part: Crop) -> tuple[Tensor, Tensor]:
 def main() -> None:
     shipped = Path(network.__file__).with_name(WEIGHTS)
     parser = convnet.arguments(__doc__, scenes=1500, steps=36_000, rate=5e-3, output=shipped)
-    parser.add_argument(
-        "--start", type=Path, help="weights to go on from; the result is the mean of those and the new ones"
-    )
+    parser.add_argument("--start", type=Path, help="weights to go on from")
     args = parser.parse_args()
     pieces = convnet.gathered(partial(examples, talkers_in(*args.speech)), args.scenes, args.cache)
     torch.manual_seed(0)
     rng, model = np.random.default_rng(0), Network()
     if args.start:
         model.load(args.start)
-    start = parameters_to_vector(model.parameters()).detach()
 
     def step() -> dict[str, Tensor]:
         crops: list[Crop] = []
@@ -125,9 +121,6 @@ def main() -> None:
         return {"error": change, "speech": SPEECH_WEIGHT * wrong}
 
     convnet.train(model, step, args.steps, args.rate, args.output)
-    if args.start:  # Halfway keeps most of what was learnt, and most of what a short run forgets.
-        vector_to_parameters((start + parameters_to_vector(model.parameters())) / 2, model.parameters())
-        model.save(args.output)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def on_count(count: Count, names: Sequence[str], given_by: str | None) -> Iterat
             doubt = f"{pair} may be one person; listen to {names[fewer.stem]} at {clock(fewer.seconds)}"
     else:
         word, other = "more", stems + 1
-        holder = "the noise may hold a source" if more.stem is None else f"{names[more.stem]} may hold two sources"
+        holder = "a source may have no stem" if more.stem is None else f"{names[more.stem]} may hold two sources"
         doubt = f"{holder}; listen at {clock(more.seconds)}"
     if given_by:
         doubt = f"the recording seems to hold {word} than {counted(stems, 'source')}: {doubt}"

@@ -8,7 +8,6 @@ from bss_cli.core.pipeline.roles.tracks import (
     NO_TALKER,
     NOISE,
     NOT_ASKED,
-    SURE,
     Assigned,
     channels_of,
     has_stem_per_track,
