@@ -29,6 +29,7 @@ LEARNT_SECONDS = 64
 FRAME_MS, CROWDED_FRAME_MS, PLACE_FRAME_MS = 576, 384, 480  # for 10 s of sound
 STEPS, MOMENTA = (6, 9), (0, 0.5)  # in each block, for 10 s and for 50 s of sound
 PLACE_STEPS = 4
+SELDOM = 0.05  # a place that is used less, beside its talker's main one, does not shorten the frame
 
 
 def fit(problem: Problem, options: FullRankOptions) -> Fit:
@@ -40,9 +41,8 @@ def fit(problem: Problem, options: FullRankOptions) -> Fit:
 
 def _measured(problem: Problem, options: FullRankOptions, conversation: Conversation) -> Fit:
     background = _background(problem, pauses=True)
-    frame_ms = options.frame_ms or _frame_ms(
-        PLACE_FRAME_MS, problem.centred.seconds / sum(map(len, conversation.places))
-    )
+    used = sum(np.sum(own > SELDOM * own.max()) for own in (places.sum(1) for places in conversation.places))
+    frame_ms = options.frame_ms or _frame_ms(PLACE_FRAME_MS, problem.centred.seconds / max(used, 1))
     stft = Stft.lasting(frame_ms, problem.centred.rate)
     spatial = MovingTalkers(problem, stft, conversation, background)
     smoothing = replace(_smoothing(stft, problem.centred.rate), momentum=MOMENTA[1])

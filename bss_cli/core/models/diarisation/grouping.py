@@ -16,9 +16,7 @@ from bss_cli.core.models.diarisation.cues import Cues, Groups
 
 SOURCE, PART, NOISE = range(3)
 SURE = 12  # log-odds past which the fitted scenes can tell no more
-OVERLAP_WEIGHT = (
-    4  # in fitting: sources that overlap are lost if they are taken to take turns, and the reverse costs less
-)
+OVERLAP_WEIGHT = 4  # in fitting, since sources that overlap are lost if they are taken to take turns
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Odds:
 
     same_source: Classifier  # of two groups
     kind: Classifier  # whether a group is a `SOURCE`, a `PART` or `NOISE`
-    count: Classifier  # whether there are fewer sources than the likeliest count, just so many, or more
+    count: Classifier  # whether there are fewer sources than in the likeliest grouping, as many, or more
 
     @classmethod
     def shipped(cls, clustering: Literal["turn_taking", "at_once"]) -> Self:

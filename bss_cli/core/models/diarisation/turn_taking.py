@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bss_cli.core.kernels.arrays import Array, ceil_div, spans, spread
+from bss_cli.core.kernels.arrays import TINY, Array, ceil_div, spans, spread
 from bss_cli.core.models.diarisation.activity import CELL, Conversation
 from bss_cli.core.models.diarisation.cluster_model import ClusterModel
 from bss_cli.core.models.diarisation.cues import Cues, Groups
@@ -29,6 +29,7 @@ PIECE = 16 * SEGMENT  # frames that a thread works on
 MIN_SECONDS, MIN_RATE = 18, 4000  # of a recording that can show turns
 MAX_MICS, MAX_HZ = 8, 5000
 SAME_ECHOES = 0.7  # the likeness of clusters from one place
+LEAST_TRUST = 0.015  # so that a walker keeps a place for which no other can stand in
 STRIDE = 2  # neighbouring bins overlap, so every other one says nearly as much
 
 T = TypeVar("T")
@@ -88,7 +89,7 @@ class TurnTaking:
             for group in map(np.array, sources)
         ]
         present, alone = presence(heard, labelled)
-        return Conversation(CELL * self._hop, present, alone, usage, labelled)
+        return Conversation(CELL * self._hop, present, alone, list(map(_trusted, usage, alone)), labelled)
 
     def _piece_by_piece(self, work: Callable[[Points, Voiced, range], T]) -> Iterator[T]:
         def piece(chapter: range, points: Points, voiced: Voiced, span: tuple[int, int]) -> T:
@@ -98,6 +99,13 @@ class TurnTaking:
         for chapter in self._chapters:
             points, levels = self._read(chapter)
             yield from in_order(partial(piece, chapter, points, listen(levels)), spans(len(chapter), PIECE))
+
+
+def _trusted(usage: Array, alone: Array) -> Array:
+    """A talker's places `(places, cells)`, less trusted where they are seldom `alone`, since those may be overlaps."""
+    leading = usage**4 / (np.sum(usage**3, 0) + TINY)
+    purity = leading @ alone / (leading.sum(1) + TINY)
+    return usage * np.maximum(purity**4, LEAST_TRUST)[:, None]
 
 
 def _read(recording: Recording, frames: range) -> tuple[Points, Array]:

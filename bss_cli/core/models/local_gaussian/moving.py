@@ -16,7 +16,7 @@ from bss_cli.core.signal.basis import Basis
 from bss_cli.core.signal.smoothing import convolved, moving_max, moving_mean
 from bss_cli.core.signal.stft import Stft
 
-REACH = 3  # cells to each side in which a talker who is heard may be speaking
+REACH, INTRUDING = 6, 2  # cells to each side in which a talker who is heard may be speaking, and may spoil an SCM
 INACTIVE = 0.01  # the weight of a talker who is in a segment but not speaking
 LEFT_OUT = 0.35  # a talker whose weight stays under this is not in the segment
 MAX_FRAMES = 128  # that a place's SCM is measured on
@@ -128,7 +128,8 @@ def _frame_weights(conversation: Conversation, stft: Stft, samples: int) -> tupl
         times = conversation.cell_centres
         return np.array([np.interp(centres, times, row) for row in convolved(rows, kernel / kernel.sum())], np.float32)
 
-    active, present = at_frames(moving_max(conversation.present, REACH)) ** 0.6, at_frames(conversation.present)
+    active = at_frames(moving_max(conversation.present, REACH)) ** 0.6
+    present = at_frames(np.maximum(conversation.present, 0.7 * moving_max(conversation.present, INTRUDING)))
     alone, absent = at_frames(conversation.alone), 1 - present + 1e-4
     alone *= (alone / (alone + present.sum(0) - present + TINY) * absent.prod(0, float) / absent) ** 4
     usage, measured = [], []
