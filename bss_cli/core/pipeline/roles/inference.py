@@ -65,15 +65,14 @@ class Inference:
         return mixes
 
     def _groups(self, mixes: dict[int, float]) -> list[list[int]]:
-        """Each channel joins the one that it most surely is one track with, so a long array is a chain of pairs.
+        """A recorder writes a track's channels one after another, so each joins the track before it or starts one.
 
         In doubt they stay apart, since two sources would otherwise share a stem.
         """
-        together, groups = self._together, list[list[int]]()
-        for k in (k for k in range(len(together)) if k not in mixes):
-            odds = [together[k, group].max() for group in groups]
-            if max(odds, default=0) > SURE:
-                groups[int(np.argmax(odds))].append(k)
+        groups: list[list[int]] = []
+        for k in (k for k in range(len(self._together)) if k not in mixes):
+            if groups and self._together[k, groups[-1]].max() > SURE:
+                groups[-1].append(k)
             else:
                 groups.append([k])
         return [*groups, sorted(mixes)] if mixes else groups
