@@ -16,6 +16,7 @@ from bss_cli.core.models.interface import Model, Problem, Render
 from bss_cli.core.models.local_gaussian.rendering import WienerModel
 from bss_cli.core.models.speech import network
 from bss_cli.core.models.speech.features import BINS, RATE, VARIANTS, features, frames_at, parts_of
+from bss_cli.core.models.voice.network import bands, listen
 from bss_cli.core.runtime.threads import each
 from bss_cli.core.signal.recording import Window
 from bss_cli.core.signal.smoothing import dilated, moving_mean
@@ -25,6 +26,7 @@ SILENT = 3e-4  # a stem's share of a frame's power, under which it is left as it
 FAINT = 1e-6  # the same against the recording's mean power
 JUDGED = 16  # frames to each side that say whether a stem is speech
 BENEFIT_OF_DOUBT = 1  # added to that logit, since music and machines lie far under 0
+VETO = 2  # added to the logit of the speaker embedding, so that only a firm no counts
 REACH = convnet.REACH + JUDGED
 PIECE = 768  # frames that go through the network at a time
 
@@ -86,7 +88,10 @@ def corrections(estimates: _Estimates, sources: int) -> Array:
         variants = estimates.spectra((slice(1, None), n), frames)
         parts = parts_of([spectra[n, frames], *variants], voices[frames], noise[frames])
         gains, speech = network.predict(features(parts), convnet.shipped_weights(__package__))
-        gains *= (_speech_share(speech, energy[n, frames]) * sounding[n, frames])[:, None]
+        # The speaker embedding has heard more kinds of noise, so it may object.
+        levels = bands(power(parts[0][..., :BINS]).sum(1).T, estimates.rate / estimates.stft.size)
+        share = np.minimum(*(_speech_share(each, energy[n, frames]) for each in (speech, listen(levels).speech + VETO)))
+        gains *= (share * sounding[n, frames])[:, None]
         gains = _for_all_bins(gains[:, inner, None], spectra.shape[3])
         change[n, frames][inner] = sum(gain * part[inner] for gain, part in zip(gains, parts, strict=True))
 
